@@ -1,0 +1,1 @@
+"""Simulated users, and the measures of how a policy fares with them."""

@@ -1,0 +1,1 @@
+"""Evidence, prior, belief and lists, as batched tensor code for CPU and CUDA."""

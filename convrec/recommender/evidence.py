@@ -1,0 +1,100 @@
+"""The likelihood of each thing a person can say. Chat and the simulator both build their evidence from these."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from convrec.protocols import Evidence
+from convrec.recommender.graph import Graph
+from convrec.recommender.tensors import marks
+from convrec.settings import Settings
+
+UNKNOWN = 1
+BROKEN = 2
+OUT = 1 << 14
+"""The tier of a row that is never shown, even as a near miss."""
+
+PREFERENCE_ODDS = 0.03
+"""How likely an item is to be the one sought if it goes against a preference, beside one that meets it."""
+DECLINE_ODDS = 0.2
+"""The same for an item with a value that was offered and not picked: "not especially" is weaker than "rather not"."""
+TIE_BREAK = 1e-3
+
+
+def begin(graph: Graph, prior: Tensor) -> Evidence:
+    """Before anything is said. `prior` is (conversations, items) of log probabilities."""
+    count = len(prior)
+    return Evidence(
+        weight=graph.to_rows(prior + TIE_BREAK * graph.lot) + graph.row_share,
+        tier=(~graph.available * OUT).to(torch.int16).expand(count, -1),
+        closed=torch.zeros(count, graph.attributes, dtype=torch.bool, device=graph.device),
+        last_field=torch.full((count,), -1, device=graph.device),
+        outcomes=torch.zeros(count, 0, dtype=torch.long, device=graph.device),
+    )
+
+
+def require(evidence: Evidence, meets: Tensor, known: Tensor) -> Evidence:
+    """A hard wish. Both masks are (conversations, rows); a row that doesn't meet it is broken or unknown."""
+    broken, unknown = (~meets & known).to(torch.int16), (~meets & ~known).to(torch.int16)
+    return replace(evidence, tier=(evidence.tier + BROKEN * broken) | (UNKNOWN * unknown))
+
+
+def prefer(evidence: Evidence, meets: Tensor, known: Tensor, odds: float = PREFERENCE_ODDS) -> Evidence:
+    """A soft wish. An unknown row lies halfway between those that meet it and those that don't."""
+    return weigh(evidence, ~meets * (1.0 + known) * (math.log(odds) / 2))
+
+
+def weigh(evidence: Evidence, log_likelihood: Tensor) -> Evidence:
+    return replace(evidence, weight=evidence.weight + log_likelihood)
+
+
+def rule_out(evidence: Evidence, graph: Graph, items: Tensor) -> Evidence:
+    """`items` is (conversations, any number): seen, rejected and the like."""
+    return replace(evidence, tier=evidence.tier.masked_fill(graph.to_rows(marks(items, graph.items)), OUT))
+
+
+def close(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
+    """Never ask about these (conversations, any number) attributes."""
+    return replace(evidence, closed=evidence.closed | marks(attributes, graph.attributes))
+
+
+def close_field(evidence: Evidence, graph: Graph, field: Tensor) -> Evidence:
+    """Never ask about each conversation's field."""
+    return replace(evidence, closed=evidence.closed | (graph.attribute_field[:-1] == field[:, None]))
+
+
+def volunteer(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
+    """The person, unasked, wants at least one of these (conversations, alternatives) attributes.
+
+    What they named is one pick among the item's values in that field, so it weighs 1 / their count.
+    """
+    fields = graph.attribute_field[attributes]
+    counts = graph.value_counts[fields]
+    meets = (graph.count(attributes) > 0) | (attributes < 0).all(1, keepdim=True)
+    evidence = require(evidence, meets, known=(counts > 0).all(1))
+    evidence = weigh(evidence, -counts.amax(1).clamp(min=1).float().log())
+    settled = ~graph.multiple[fields[:, 0]] & ((fields == fields[:, :1]) | (fields < 0)).all(1)
+    return close_field(close(evidence, graph, attributes), graph, fields[:, 0].masked_fill(~settled, -1))
+
+
+def answer(evidence: Evidence, graph: Graph, settings: Settings, offered: Tensor, picked: Tensor) -> Evidence:
+    """The person picks some of the offered values, or none. Both are (conversations, values); `picked` is a mask."""
+    field = graph.attribute_field[offered[:, 0]]
+    yes = picked.any(1, keepdim=True)
+    known = graph.value_counts[field] > 0
+    among = hits = graph.count(offered)
+    if offered.shape[1] > 1:
+        # An item with several of the offered values could as well have led to another pick.
+        hits = graph.count(offered.masked_fill(~picked, -1))
+        evidence = weigh(evidence, (hits.clamp(min=1) / among.clamp(min=1)).log() * (hits > 0))
+    meets_yes, meets_no = (hits > 0) | ~yes, ((among == 0) & known) | yes
+
+    mistake = settings.answer_error / (1 - settings.answer_error)
+    evidence = prefer(evidence, meets_yes, known, mistake) if mistake else require(evidence, meets_yes, known)
+    no_odds = max(mistake, DECLINE_ODDS if settings.declines == "soft" else 0)
+    evidence = prefer(evidence, meets_no, known, no_odds) if no_odds else require(evidence, meets_no, known)
+
+    settled = yes[:, 0] & ~graph.multiple[field]
+    return close_field(close(evidence, graph, offered), graph, field.masked_fill(~settled, -1))

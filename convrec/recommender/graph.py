@@ -1,0 +1,98 @@
+"""A catalog as tensors: rows, the items they group into, and the attributes they have."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The arrays that a graph is made of. Attributes of one field lie side by side."""
+
+    edges: Any
+    """Sparse (rows, attributes) of ones. A number field's attributes are its round ranges."""
+    row_item: NDArray[np.int64]
+    available: NDArray[np.bool_]
+    """(rows,)"""
+    attribute_field: NDArray[np.int64]
+    familiar: NDArray[np.bool_]
+    """(attributes,): well enough known to be offered as a choice."""
+    multiple: NDArray[np.bool_]
+    """(fields,): a cell may hold several values."""
+    ease: NDArray[np.float32]
+    """(fields,): the chance that a person has an answer when offered a choice. At 0 the field is never asked."""
+    namesake: NDArray[np.int64]
+    """(items,): the same number for items of the same title."""
+    lot: NDArray[np.float32]
+    """(items,): a number in [0, 1) that breaks ties and says nothing of an item's id or position."""
+
+    @property
+    def item_edges(self) -> Any:
+        """Sparse (items, attributes): whether any of the item's rows has the attribute."""
+        rows = np.arange(len(self.row_item))
+        grouping = scipy.sparse.csr_array((np.ones(len(rows), np.float32), (self.row_item, rows)))
+        return (grouping @ self.edges).sign()
+
+
+class Graph:
+    def __init__(self, layout: Layout, device: torch.device) -> None:
+        def tensor(array: Any) -> Tensor:
+            return torch.tensor(array, device=device)
+
+        self.layout, self.device = layout, device
+        self.rows, self.attributes = layout.edges.shape
+        self.items, self.fields = len(layout.lot), len(layout.ease)
+        self.has_variants = not np.array_equal(layout.row_item, np.arange(self.rows))
+        self.titles = int(layout.namesake.max()) + 1
+        self.row_item, self.available = tensor(layout.row_item), tensor(layout.available)
+        self.namesake, self.lot = tensor(layout.namesake), tensor(layout.lot)
+        # One more field stands last, for the padding -1 to land on: it is never asked, and every row knows it.
+        self.attribute_field = tensor(np.append(layout.attribute_field, -1))
+        self.multiple, self.ease = tensor(np.append(layout.multiple, True)), tensor(np.append(layout.ease, 0)).float()
+
+        postings = scipy.sparse.csc_array(layout.edges)
+        postings.sort_indices()
+        holder, sizes = postings.indices.astype(np.int64), np.diff(postings.indptr).astype(np.int64)
+        held = np.repeat(np.arange(self.attributes), sizes)
+        self._holders, self._starts = tensor(holder), tensor(postings.indptr.astype(np.int64))
+        self._sizes = tensor(np.append(sizes, 0))
+        self._keys = tensor(np.append(held * self.rows + holder, np.iinfo(np.int64).max))
+        counts = np.bincount(layout.attribute_field[held] * self.rows + holder, minlength=self.fields * self.rows)
+        self.value_counts = tensor(np.append(counts, np.ones(self.rows)).astype(np.int16).reshape(-1, self.rows))
+        """(fields + 1, rows): how many values the cell holds. 0 is unknown."""
+        variants = np.bincount(layout.row_item, weights=layout.available, minlength=self.items).clip(min=1)
+        self.row_share = tensor(-np.log(variants[layout.row_item]).astype(np.float32))
+        """(rows,): the log of the row's share of its item's prior."""
+
+    def count(self, attributes: Tensor) -> Tensor:
+        """(lines, rows): how many of each line's attributes the row has. The cost follows the edges touched."""
+        lines, width = attributes.shape
+        flat = attributes.flatten()
+        sizes = self._sizes[flat]
+        slot = torch.repeat_interleave(sizes)
+        edge = torch.arange(len(slot), device=self.device) + (self._starts[flat] - sizes.cumsum(0) + sizes)[slot]
+        cells = slot // width * self.rows + self._holders[edge]
+        counts = torch.zeros(lines * self.rows, device=self.device)
+        return counts.index_add_(0, cells, counts.new_ones(len(cells))).view(lines, self.rows)
+
+    def has(self, rows: Tensor, attributes: Tensor) -> Tensor:
+        """Whether each row has each attribute. The two broadcast, and -1 in either gives false."""
+        keys = attributes * self.rows + rows
+        return (self._keys[torch.searchsorted(self._keys, keys.contiguous())] == keys) & (rows >= 0)
+
+    def any_row(self, rows: Tensor) -> Tensor:
+        """(lines, items) from (lines, rows): whether any of the item's rows is true."""
+        return self.sum_rows(rows.float()) > 0 if self.has_variants else rows
+
+    def sum_rows(self, rows: Tensor) -> Tensor:
+        """(lines, items) from (lines, rows)."""
+        return rows.new_zeros(len(rows), self.items).index_add_(1, self.row_item, rows) if self.has_variants else rows
+
+    def to_rows(self, items: Tensor) -> Tensor:
+        """(lines, rows) from (lines, items): each row takes its item's value."""
+        return items[:, self.row_item] if self.has_variants else items

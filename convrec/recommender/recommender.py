@@ -1,0 +1,49 @@
+"""From evidence to all that a policy sees."""
+
+import torch
+from torch import Tensor
+
+from convrec.protocols import Belief, Evidence, Observation
+from convrec.recommender import slates
+from convrec.recommender.belief import believe, best_rows
+from convrec.recommender.graph import Graph
+from convrec.recommender.questions import Questioner
+from convrec.recommender.tensors import best
+from convrec.settings import Settings
+from convrec.state import Outcome
+
+TOP_ITEMS = 16
+
+
+class Recommender:
+    """`vectors` is (items, dimensions), of unit length: what `variety` tells near-copies by."""
+
+    def __init__(self, graph: Graph, vectors: Tensor, settings: Settings) -> None:
+        self.graph, self.vectors, self.settings = graph, vectors.to(graph.device), settings
+        self._questioner = Questioner(graph, settings.questions)
+
+    def slate(self, belief: Belief, length: int) -> Tensor:
+        return slates.choose(self.graph, self.vectors, belief.ranking, length, self.settings.variety)
+
+    def observe(self, evidence: Evidence) -> Observation:
+        graph, settings = self.graph, self.settings
+        belief = believe(graph, evidence)
+        questions = self._questioner.propose(evidence, belief)
+        top = best(belief.items, TOP_ITEMS, 0)
+
+        # A conversation that outlives the horizon is planned for afresh.
+        turns_left = torch.full_like(belief.left, settings.horizon - evidence.outcomes.shape[1] % settings.horizon)
+        in_a_row = (evidence.outcomes != Outcome.LISTED).flip(1).cumprod(1).sum(1)
+        questions_left = torch.minimum(settings.max_questions - in_a_row, turns_left - 1).clamp(min=0)
+        worth_asking = (questions_left > 0) & (belief.left > settings.slate)
+        return Observation(
+            evidence=evidence,
+            belief=belief,
+            questions=questions,
+            may_ask=(questions.attributes[..., 0] >= 0) & worth_asking[:, None],
+            slate=self.slate(belief, settings.slate),
+            top=top,
+            edges=graph.has(best_rows(graph, belief, top)[..., None, None], questions.attributes[:, None]),
+            turns_left=turns_left,
+            questions_left=questions_left,
+        )

@@ -1,0 +1,1 @@
+"""Policies: one file each, found through the entry-point group `convrec.policies`."""

@@ -1,0 +1,1 @@
+"""Training policies against the batched simulator."""
