@@ -207,6 +207,8 @@ class State(Stated):
     """The latest list or preview, in which "the second one" counts."""
     focus: tuple[str, ...] = ()
     """The items last spoken of, which "it" and "them" mean."""
+    unplaced: str | None = None
+    """An opinion, such as "seen", whose item the bot has just asked for."""
     settled: bool = False
     """An item was accepted, so the next wish starts a new search."""
     turns: int = 0
@@ -217,9 +219,12 @@ class State(Stated):
     def new_search(self) -> "State":
         return State((), self.liked, self.disliked, self.seen, self.accepted, undo_to=self.undo_to)
 
+    def starts_over(self, feedback: Feedback) -> bool:
+        return feedback.restart or (self.settled and bool(feedback.wishes or feedback.liked))
+
     def apply(self, feedback: Feedback) -> "State":
         """The state once the person has said this."""
-        state = self.new_search() if feedback.restart or (self.settled and feedback.wishes) else self
+        state = self.new_search() if self.starts_over(feedback) else self
         return state._with_wishes(feedback)._with_opinions(feedback)
 
     def after(self, question: Question | None, items: tuple[str, ...]) -> "State":

@@ -1,0 +1,1 @@
+"""The command line and the web page: thin adapters, with no dialogue logic."""

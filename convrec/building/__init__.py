@@ -1,0 +1,1 @@
+"""Making a bot folder from a catalog file, and opening one."""

@@ -1,0 +1,1 @@
+"""Reading files, inferring what each column is, and the item-attribute graph."""

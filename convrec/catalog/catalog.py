@@ -1,0 +1,169 @@
+"""A catalog in memory: its rows by name and id, and the same as arrays for the recommender."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from convrec.catalog.cells import value_key
+from convrec.catalog.fields import FEW_VALUES, WISH_ROLES, Field
+from convrec.catalog.ranges import round_ranges
+from convrec.recommender.graph import Layout
+from convrec.state import Attribute, Has
+
+ITEM = "convrec:item"
+"""The column of `rows` that holds each row's item id."""
+FAMILIAR_SHARE = 0.004
+"""In a field of many values, one is offered as a choice only if its items hold this share of all popularity."""
+
+
+class Catalog:
+    def __init__(self, fields: Iterable[Field], rows: pl.DataFrame, noun: str) -> None:
+        self.fields = {field.name: field for field in fields}
+        self.wishable = [field for field in self.fields.values() if field.role in WISH_ROLES]
+        self.rows, self.noun = rows, noun
+        self.first_rows = rows[ITEM].is_first_distinct().arg_true().to_numpy().astype(np.int64)
+        self.ids: list[str] = rows[ITEM].gather(self.first_rows).to_list()
+        self.position = {item: position for position, item in enumerate(self.ids)}
+        self.titles: list[str] = rows[self.having("title")[0].name].gather(self.first_rows).to_list()
+        self.numbers = {field.name: rows[field.name].to_numpy() for field in self.having("number")}
+
+        self.values: dict[str, list[str]] = {}
+        """Each wishable field's values; for a number, the labels of its round ranges."""
+        self._edges = [self._connect(field) for field in self.wishable]
+        self.attributes = [Attribute(name, value) for name, values in self.values.items() for value in values]
+        self.attribute_position = {attribute: position for position, attribute in enumerate(self.attributes)}
+
+    def having(self, *roles: str) -> list[Field]:
+        return [field for field in self.fields.values() if field.role in roles]
+
+    def title(self, item: str) -> str:
+        return self.titles[self.position[item]]
+
+    def cells(self, row: int) -> dict[str, Any]:
+        """A row's filled cells: tags as lists, numbers as numbers."""
+        cells = self.rows.row(row, named=True)
+        del cells[ITEM]
+        return {name: whole(cell) for name, cell in cells.items() if cell is not None}
+
+    def cells_of(self, item: str) -> dict[str, Any]:
+        return self.cells(int(self.first_rows[self.position[item]]))
+
+    def varying_fields(self, item: str) -> list[str]:
+        """The wishable fields in which an item's variants differ."""
+        if len(self.ids) == len(self.rows):
+            return []
+        variants = self.rows[np.flatnonzero(self._row_item == self.position[item])]
+        return [field.name for field in self.wishable if variants[field.name].n_unique() > 1]
+
+    def spelt(self, field: str, value: str) -> str | None:
+        """The value as the catalog spells it, if it has it."""
+        return self._spellings.get((field, value_key(value)))
+
+    def any_of(self, attributes: Iterable[Attribute], soft: bool = False) -> Has:
+        """The wish for at least one of them."""
+        ordered = tuple(sorted(set(attributes)))
+        sole = ordered[0].field == ordered[-1].field and self.fields[ordered[0].field].role == "category"
+        return Has(ordered, soft, sole)
+
+    def has_few_values(self, field: str) -> bool:
+        return len(self.values[field]) <= FEW_VALUES and not self.fields[field].concept.people
+
+    def step(self, field: str) -> float:
+        """The precision of a number field: what "under 50" lies below 50 by."""
+        return self._steps[field]
+
+    @cached_property
+    def year_field(self) -> str | None:
+        return next((field.name for field in self.wishable if field.concept.name == "year"), None)
+
+    @cached_property
+    def popularity(self) -> NDArray[np.float32]:
+        """(items,): the popularity column's ranks as normal scores, so that its scale doesn't matter. Else zeros."""
+        if not (fields := self.having("popularity")):
+            return np.zeros(len(self.ids), np.float32)
+        column = self.rows[fields[0].name].gather(self.first_rows)
+        return ndtri((column.fill_null(-np.inf).rank().to_numpy() - 0.5) / len(column)).astype(np.float32)
+
+    @cached_property
+    def renown(self) -> NDArray[np.float64]:
+        """(attributes,): the share of all popularity that the attribute's rows hold."""
+        weights = np.exp(self.popularity[self._row_item])
+        return self._all_edges.T @ weights / weights.sum()
+
+    @cached_property
+    def layout(self) -> Layout:
+        sizes = [len(values) for values in self.values.values()]
+        few = np.repeat([self.has_few_values(name) for name in self.values], sizes).astype(bool)
+        available = [self.rows[field.name].fill_null(True).to_numpy() for field in self.having("available")]
+        digests = b"".join(hashlib.blake2b(item.encode(), digest_size=4).digest() for item in self.ids)
+        return Layout(
+            edges=self._all_edges,
+            row_item=self._row_item,
+            available=available[0] if available else np.ones(len(self.rows), bool),
+            attribute_field=np.repeat(np.arange(len(sizes)), sizes),
+            familiar=few | ((self.renown >= FAMILIAR_SHARE) & (self._all_edges.sum(0) >= 3)),
+            multiple=np.array([field.role == "tags" for field in self.wishable], bool),
+            ease=np.array([self._ease(field) for field in self.wishable], np.float32),
+            namesake=pl.Series(self.titles).str.to_lowercase().rank("dense").to_numpy().astype(np.int64) - 1,
+            lot=((np.frombuffer(digests, "<u4") >> 8) / (1 << 24)).astype(np.float32),
+        )
+
+    def descriptions(self) -> list[str]:
+        """The text that stands for each item when it is matched by meaning."""
+        kinds = [field for field in self.having("category", "tags") if self.has_few_values(field.name)]
+        return self.joined([*self.having("title"), *kinds, *self.having("text")]).gather(self.first_rows).to_list()
+
+    def joined(self, fields: list[Field]) -> pl.Series:
+        """(rows,): the cells of these fields as one text."""
+        parts = [self.rows[f.name].list.join(", ") if f.role == "tags" else self.rows[f.name] for f in fields]
+        return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=". ", ignore_nulls=True)).to_series()
+
+    def _connect(self, field: Field) -> Any:
+        """Notes the field's values, and returns the sparse (rows, values) matrix of which row has which."""
+        if field.role == "number":
+            numbers = self.numbers[field.name]
+            ranges = round_ranges(numbers, years=field.concept.name == "year")
+            self.values[field.name] = [bounds.label for bounds in ranges]
+            lows, highs = np.array([(bounds.min, bounds.max) for bounds in ranges]).reshape(-1, 2).T
+            return scipy.sparse.csr_array((lows <= numbers[:, None]) & (numbers[:, None] <= highs), dtype=np.float32)
+        pairs = pl.DataFrame({"value": self.rows[field.name]}).with_row_index()
+        pairs = (pairs.explode("value") if field.role == "tags" else pairs).drop_nulls()
+        self.values[field.name] = values = pairs["value"].unique().sort().to_list()
+        cells = (pairs["index"].to_numpy(), pairs["value"].rank("dense").to_numpy() - 1)
+        return scipy.sparse.csr_array((np.ones(len(pairs), np.float32), cells), shape=(len(self.rows), len(values)))
+
+    def _ease(self, field: Field) -> float:
+        if field.concept.ease is not None:
+            return field.concept.ease
+        return 0.8 if field.role != "number" and self.has_few_values(field.name) else 0.5
+
+    @cached_property
+    def _all_edges(self) -> Any:
+        return scipy.sparse.hstack([scipy.sparse.csr_array((len(self.rows), 0)), *self._edges], "csr", np.float32)
+
+    @cached_property
+    def _row_item(self) -> NDArray[np.int64]:
+        return np.array([self.position[item] for item in self.rows[ITEM]], np.int64)
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, str], str]:
+        return {(field, value_key(value)): value for field, value in self.attributes}
+
+    @cached_property
+    def _steps(self) -> dict[str, float]:
+        def places(numbers: NDArray[np.float64]) -> int:
+            return next((p for p in range(6) if np.array_equal(numbers, numbers.round(p), equal_nan=True)), 6)
+
+        return {name: 10.0 ** -places(numbers) for name, numbers in self.numbers.items()}
+
+
+def whole(cell: Any) -> Any:
+    """A number without a fraction as an int, so that a year reads 1992."""
+    return int(cell) if isinstance(cell, float) and cell.is_integer() else cell

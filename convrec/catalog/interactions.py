@@ -1,0 +1,112 @@
+"""Reading who liked what: ratings, purchases or clicks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import scipy.sparse
+
+from convrec.catalog import cells
+from convrec.catalog.catalog import Catalog
+from convrec.catalog.table import Table, read_table
+from convrec.errors import ConvrecError
+from convrec.language import load
+from convrec.language.words import header_words
+
+LIKE, NEUTRAL, DISLIKE = 1, 0, -1
+LIKED_ABOVE, DISLIKED_BELOW = 0.6, 0.45
+"""Shares of the rating scale: of five stars, 3.5 is a like, 3 is neither and 2.5 is a dislike."""
+FEWEST_MATCHED = 0.05
+SCHEMA = pl.Schema({"user": pl.String(), "item": pl.String(), "opinion": pl.Int8()})
+
+
+@dataclass(frozen=True)
+class Interactions:
+    pairs: pl.DataFrame
+    """user, item, opinion: one row for each pair, sorted, so that the file's order carries no signal."""
+
+    @classmethod
+    def merged(cls, *frames: pl.DataFrame) -> "Interactions":
+        """Of several opinions on one pair, the last holds."""
+        pairs = pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
+        return cls(pairs.unique(["user", "item"], keep="last").sort("user", "item"))
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        runs = self.pairs.with_row_index().group_by("user").agg(pl.col("index").min(), pl.len())
+        return {user: (start, count) for user, start, count in runs.iter_rows()}
+
+    @cached_property
+    def users(self) -> list[str]:
+        return sorted(self._spans)
+
+    def of(self, user: str | None) -> dict[str, int]:
+        """The user's opinion of each item. Someone new has none."""
+        start, count = self._spans.get(user or "", (0, 0))
+        return dict(self.pairs.slice(start, count).select("item", "opinion").iter_rows())
+
+    def matrix(self, catalog: Catalog, users: list[str], *opinions: int) -> Any:
+        """Sparse (users, items) of ones, where a user holds one of these opinions."""
+        pairs = self.pairs.filter(pl.col("opinion").is_in(opinions))
+        lines = pairs["user"].cast(pl.Enum(users)).to_physical().to_numpy()
+        items = pairs["item"].cast(pl.Enum(catalog.ids)).to_physical().to_numpy()
+        ones = np.ones(len(pairs), np.float32)
+        return scipy.sparse.csr_array((ones, (lines, items)), shape=(len(users), len(catalog.ids)))
+
+
+def read_interactions(path: Path, catalog: Catalog) -> tuple[Interactions, str]:
+    """The interactions with the catalog's items, and a note on how many rows matched."""
+    if not catalog.having("id"):
+        raise ConvrecError(f"the catalog has no id column for {path} to refer to; pass --column NAME=id")
+    table = read_table(path)
+    language = load("columns")["interactions"]
+    user = _column(table, language["user"], unless=language["rating"])
+    if user is None:
+        raise ConvrecError(f"{path} has no column that names the users; call one 'user'")
+    rating = _column(table, language["rating"])
+    item = _item_column(table, catalog, [name for name in table.cells.columns if name not in (user, rating)])
+    if len(blank := (table.cells[user] == "").arg_true()):
+        raise table.error(blank[0], f"the row has no {user!r}")
+
+    opinions = _opinions(table, rating) if rating else pl.repeat(LIKE, len(table.cells), eager=True)
+    pairs = pl.DataFrame({"user": table.cells[user], "item": table.cells[item], "opinion": opinions}).cast(SCHEMA)
+    if (time := _column(table, language["time"])) and time not in (user, item, rating):
+        moments = table.cells[time].cast(pl.Float64, strict=False)
+        pairs = pairs.sort(table.cells[time] if moments.has_nulls() else moments, maintain_order=True)
+    matched = pairs.filter(pl.col("item").is_in(catalog.ids))
+    note = f"{path}: {len(matched):,} of {len(pairs):,} rows match an item of the catalog by {item!r}"
+    if len(matched) < FEWEST_MATCHED * len(pairs):
+        raise ConvrecError(f"{note}; it should hold the catalog's ids, such as {catalog.ids[0]!r}")
+    return Interactions.merged(matched), note
+
+
+def _column(table: Table, names: list[str], unless: list[str] | None = None) -> str | None:
+    for column in table.cells.columns:
+        parts = {word.removesuffix("id") or word for word in header_words(column)} | set(header_words(column))
+        if parts & set(names) and not parts & set(unless or ()):
+            return column
+    return None
+
+
+def _item_column(table: Table, catalog: Catalog, candidates: list[str]) -> str:
+    """The column named as the catalog's id column is, or else one that is named for items."""
+    own = "".join(header_words(catalog.having("id")[0].name))
+    nouns = [noun for kind in load("columns")["nouns"] for noun in kind]
+    names = [*([own] if own != "id" else []), *(noun + end for end in ("id", "") for noun in nouns), "sku", "id"]
+    spelt = {"".join(header_words(name)): name for name in candidates}
+    if found := next((spelt[name] for name in names if name in spelt), candidates[0] if len(candidates) == 1 else None):
+        return found
+    raise ConvrecError(f"{table.path} has no column that names the items; call one 'item'")
+
+
+def _opinions(table: Table, column: str) -> pl.Series:
+    written, (ratings, _) = cells.filled(table.cells[column]), cells.numbers(table.cells[column])
+    if len(unread := (written.is_not_null() & ratings.is_null()).arg_true()):
+        raise table.error(unread[0], f"{written[unread[0]]!r} in {column!r} is not a number")
+    given = ratings.drop_nulls().to_numpy()
+    low, high = given.min(initial=1), given.max(initial=1)
+    share = ((ratings - low) / (high - low)).fill_nan(1).fill_null(1)
+    return (share > LIKED_ABOVE).cast(pl.Int8) - (share < DISLIKED_BELOW).cast(pl.Int8)

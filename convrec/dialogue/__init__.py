@@ -1,0 +1,1 @@
+"""The turn, and the replies."""

@@ -1,0 +1,139 @@
+"""An item as a reply shows it: its facts, why it fits, and which wishes it misses."""
+
+import re
+from typing import Any
+
+from convrec.catalog.interactions import LIKE
+from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
+from convrec.dialogue.turn import Dialogue
+from convrec.dialogue.views import Json
+from convrec.recommender.signals import Signals
+from convrec.state import About, Attribute, Has, State, Wish, Within, Word, fields_of, is_hard
+
+MOST_FACTS = 3
+MOST_TAGS = 3
+SUMMARY_LENGTH = 160
+POPULAR = 0.5
+CLOSE = 0.6
+"""A liked item is only given as a reason if it is this close."""
+COMMONPLACE = 0.3
+"""A value that holds this share of a catalog's popularity is no reason for a likeness."""
+
+
+class Cards:
+    def __init__(self, dialogue: Dialogue, signals: Signals, say: Phrasing) -> None:
+        self._catalog, self._judge, self._compiler = dialogue.catalog, dialogue.judge, dialogue.compiler
+        self._signals, self._say, self._popularity = signals, say, signals.popularity()
+
+    def cards(self, rows: dict[str, int], state: State, user: str | None) -> list[Json]:
+        favourites = [
+            item for item in (*state.liked, *self._compiler.history(user, LIKE)) if item in self._catalog.position
+        ]
+        anchors = [item for item in state.anchors if item in self._catalog.position]
+        resembles = self._resemblances(list(rows), anchors or favourites, floor=-float("inf") if anchors else CLOSE)
+        return [self._card(item, row, state, resembles.get(item)) for item, row in rows.items()]
+
+    def _card(self, item: str, row: int, state: State, resembles: str | None) -> Json:
+        catalog, say, cells = self._catalog, self._say, self._catalog.cells(row)
+        met: list[Wish] = []
+        missed: list[Wish] = []
+        unknown: list[Wish] = []
+        for wish in state.wishes:
+            verdict = self._judge.verdict(wish)
+            if verdict.meets[0, row]:
+                met.append(wish)
+            elif is_hard(wish):
+                (missed if verdict.known[0, row] else unknown).append(wish)
+        unknown_fields = [name for wish in unknown for name in fields_of(wish) if name not in cells]
+
+        reasons = [reason for wish in met for reason in self._reasons(wish, cells)]
+        why = [capitalised(", ".join(dict.fromkeys(reasons)))] if reasons else []
+        if resembles:
+            why.append(self._likeness(cells, resembles, asked_for=resembles in state.anchors))
+        caveats = [f"Doesn't meet: {say.wishes(missed)}"] if missed else []
+        if unknown:
+            caveats.append(
+                f"Not listed: {joined(dict.fromkeys(catalog.fields[name].label for name in unknown_fields))}"
+            )
+        texts = [cells[field.name] for field in catalog.having("text") if field.name in cells]
+        return {
+            "id": item,
+            "title": catalog.title(item),
+            "why": ". ".join(why) or self._default_reason(item),
+            "image": self._address(cells, "image"),
+            "link": self._address(cells, "link"),
+            "variant": self._variant(item, cells),
+            "misses": list(dict.fromkeys(name for wish in missed for name in fields_of(wish) or ("words",))),
+            "unknown": list(dict.fromkeys(unknown_fields)),
+            "fields": cells,
+            "facts": self._facts(cells),
+            "summary": shortened(texts[0], SUMMARY_LENGTH) if texts else None,
+            "caveat": ". ".join(caveats) or None,
+        }
+
+    def _reasons(self, wish: Wish, cells: dict[str, Any]) -> list[str]:
+        match wish:
+            case Has(attributes):
+                return [self._say.fact(*attribute) for attribute in attributes if attribute in self._attributes(cells)]
+            case Within(field):
+                return [self._say.fact(field, cells[field])]
+            case Word(wanted=True):
+                return [self._say.wish(wish)]
+            case About(text):
+                return [f"ranked by closeness to “{shortened(text, 40)}”"]
+        return []
+
+    def _default_reason(self, item: str) -> str:
+        return (
+            "A popular choice"
+            if self._popularity[self._catalog.position[item]] > POPULAR
+            else "Fits what you've said so far"
+        )
+
+    def _resemblances(self, items: list[str], liked: list[str], floor: float) -> dict[str, str]:
+        """The liked item that each item is closest to."""
+        if not items or not liked:
+            return {}
+        closeness, nearest = self._signals.closeness(self._judge.items(items)[0], self._judge.items(liked)[0]).max(1)
+        pairs = zip(items, closeness.tolist(), nearest.tolist(), strict=True)
+        return {item: liked[other] for item, close, other in pairs if close > floor and liked[other] != item}
+
+    def _likeness(self, cells: dict[str, Any], liked: str, asked_for: bool) -> str:
+        catalog = self._catalog
+        renown = {
+            attribute: catalog.renown[catalog.attribute_position[attribute]]
+            for attribute in self._attributes(cells) & self._attributes(catalog.cells_of(liked))
+        }
+        shared = [
+            value for _, value in sorted((a for a in renown if renown[a] < COMMONPLACE), key=lambda a: (renown[a], a))
+        ]
+        opening = f"Like {self._say.item(liked)}" if asked_for else f"You liked {self._say.item(liked)}"
+        return f"{opening} (in common: {', '.join(list(dict.fromkeys(shared))[:MOST_TAGS])})" if shared else opening
+
+    def _attributes(self, cells: dict[str, Any]) -> set[Attribute]:
+        fields = [field.name for field in self._catalog.having("category", "tags") if field.name in cells]
+        return {
+            Attribute(name, v)
+            for name in fields
+            for v in (cells[name] if isinstance(cells[name], list) else [cells[name]])
+        }
+
+    def _facts(self, cells: dict[str, Any]) -> list[str]:
+        """A few short lines: the numbers together, then the first categories and tags."""
+        numbers = [field for field in self._catalog.having("number") if field.name in cells]
+        numbers.sort(key=lambda field: not field.concept.name)
+        lines = [" · ".join(self._say.fact(field.name, cells[field.name]) for field in numbers[:MOST_FACTS])]
+        for field in [field for field in self._catalog.having("category", "tags") if field.name in cells][:MOST_FACTS]:
+            cell = cells[field.name]
+            lines.append(capitalised(self._say.fact(field.name, cell[:MOST_TAGS] if isinstance(cell, list) else cell)))
+        return [line for line in lines if line]
+
+    def _address(self, cells: dict[str, Any], role: str) -> str | None:
+        """Only http(s), so that no adapter can be handed a script or a local file."""
+        addresses = (cells.get(field.name, "") for field in self._catalog.having(role))
+        return next((address for address in addresses if re.fullmatch(r"(?i)https?://[^\s]+", address)), None)
+
+    def _variant(self, item: str, cells: dict[str, Any]) -> str | None:
+        """The cells by which this row differs from the item's others."""
+        differing = [name for name in self._catalog.varying_fields(item) if name in cells]
+        return " / ".join(self._say.cell(name, cells[name]) for name in differing) or None

@@ -1,0 +1,126 @@
+"""From a state, which names things, to evidence: the same updates that the simulator makes turn by turn."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import torch
+from torch import Tensor
+
+from convrec.catalog.catalog import Catalog
+from convrec.catalog.interactions import DISLIKE, LIKE, Interactions
+from convrec.dialogue.verdicts import Judge
+from convrec.protocols import Evidence
+from convrec.recommender import evidence as updates
+from convrec.recommender.prior import Prior
+from convrec.recommender.recommender import Recommender
+from convrec.recommender.tensors import marks
+from convrec.state import About, Answer, Attribute, Bounds, Has, Indifferent, Lacks, State, Wish, Within, Word
+from convrec.understanding.text_index import TextIndex
+
+FADING = 0.4
+"""Each item liked in this search counts this much beside the one liked after it."""
+DISTANCE_COST = 4.0
+"""What a near miss loses in log probability for lying a standard deviation outside a range."""
+CACHED_CELLS = 5_000_000
+
+
+class Compiler:
+    def __init__(
+        self, catalog: Catalog, recommender: Recommender, prior: Prior, interactions: Interactions, index: TextIndex
+    ) -> None:
+        self._catalog, self._prior, self._interactions = catalog, prior, interactions
+        self._graph, self._settings = recommender.graph, recommender.settings
+        self.judge = Judge(catalog, self._graph, index)
+        cached = lru_cache(maxsize=max(4, CACHED_CELLS // self._graph.items))
+        self.person, self._taste, self._phrase = cached(self._person), cached(self._likes), cached(index.likelihood)
+
+    def compile(self, state: State, user: str | None) -> Evidence:
+        graph, judge = self._graph, self.judge
+        earlier = tuple(item for item in (*state.liked, *state.accepted) if item not in state.anchors)
+        soft = self._taste(state.anchors, state.disliked)
+        if phrases := [wish.text for wish in state.wishes if isinstance(wish, About)]:
+            # Phrases from one person overlap in meaning, so they count for less than independent ones would.
+            soft = soft + sum(map(self._phrase, phrases)) / len(phrases) ** 0.5
+        evidence = updates.begin(graph, self.person(user, earlier) + soft)
+
+        answers = [answer for answer in state.answers if self._is_current(answer)]
+        answered = {wish for answer in answers for wish in answer.wishes}
+        for wish in state.wishes:
+            if wish not in answered:
+                evidence = self._stated(evidence, wish)
+        for answer in answers:
+            evidence = self._answered(evidence, answer)
+
+        evidence = updates.rule_out(evidence, graph, judge.items((*excluded(state), *state.passed)))
+        outcomes = torch.tensor([state.outcomes], dtype=torch.long, device=graph.device)
+        return replace(evidence, outcomes=outcomes, last_field=self._field(state.last_field))
+
+    def history(self, user: str | None, opinion: int | None = None) -> list[str]:
+        """The user's items in the interactions: those they hold this opinion of, or all."""
+        return [item for item, held in self._interactions.of(user).items() if opinion in (held, None)]
+
+    def _stated(self, evidence: Evidence, wish: Wish) -> Evidence:
+        graph, judge = self._graph, self.judge
+        if isinstance(wish, Has) and not wish.soft:
+            return updates.volunteer(evidence, graph, judge.attributes(wish.attributes))
+        if isinstance(wish, Has | Lacks | Within | Word):
+            verdict = judge.verdict(wish)
+            update = updates.prefer if getattr(wish, "soft", False) else updates.require
+            evidence = update(evidence, verdict.meets, verdict.known)
+        match wish:
+            case Has(attributes):
+                return updates.close(evidence, graph, judge.attributes(attributes))
+            case Lacks(field, value) if (field, value) in self._catalog.attribute_position:
+                return updates.close(evidence, graph, judge.attributes([Attribute(field, value)]))
+            case Within(field, bounds):
+                evidence = updates.weigh(evidence, -DISTANCE_COST * self._distance(field, bounds))
+                return updates.close_field(evidence, graph, self._field(field))
+            case Indifferent(field):
+                return updates.close_field(evidence, graph, self._field(field))
+        return evidence
+
+    def _answered(self, evidence: Evidence, answer: Answer) -> Evidence:
+        question, graph = answer.question, self._graph
+        offered = self.judge.attributes(Attribute(question.field, value) for value in question.values)
+        if answer.picked is not None:
+            picked = torch.tensor([[value in answer.picked for value in question.values]], device=graph.device)
+            return updates.answer(evidence, graph, self._settings, offered, picked)
+        if len(question.values) > 1:
+            return updates.close_field(evidence, graph, self._field(question.field))
+        return updates.close(evidence, graph, offered)
+
+    def _is_current(self, answer: Answer) -> bool:
+        """False if the bot was since rebuilt or set otherwise. The answer's wishes then count as stated."""
+        question = answer.question
+        offered = all((question.field, value) in self._catalog.attribute_position for value in question.values)
+        spans_several = question.role == "number" and len(answer.picked or ()) > 1
+        return offered and question.binding == (self._settings.declines == "hard") and not spans_several
+
+    def _person(self, user: str | None, also_liked: tuple[str, ...]) -> Tensor:
+        """(1, items): the log prior."""
+        liked = self._profile([*self.history(user, LIKE), *also_liked])
+        return self._prior.of(liked, self._profile(self.history(user, DISLIKE)), self._profile(self.history(user)))
+
+    def _likes(self, anchors: tuple[str, ...], disliked: tuple[str, ...]) -> Tensor:
+        """(1, items): the log likelihood of what was liked in this search, and of what was disliked."""
+        likelihood = self._profile([])
+        if (items := self.judge.items(anchors)).numel():
+            weights = FADING ** torch.arange(items.shape[1] - 1, -1, -1, device=items.device)
+            likelihood = self._prior.likeness(likelihood.scatter(1, items, weights[None]))
+        return likelihood + self._prior.aversion(self._profile(list(disliked))) if disliked else likelihood
+
+    def _profile(self, ids: list[str]) -> Tensor:
+        return marks(self.judge.items(ids), self._graph.items).float()
+
+    def _field(self, name: str | None) -> Tensor:
+        return torch.tensor([self.judge.field_position.get(name or "", -1)], device=self._graph.device)
+
+    def _distance(self, field: str, bounds: Bounds) -> Tensor:
+        numbers = self.judge.numbers[field]
+        spread = (numbers - numbers.nanmean()).square().nanmean().sqrt()
+        return ((numbers - numbers.clamp(bounds.min, bounds.max)).abs() / spread).log1p().nan_to_num(0, 0).float()
+
+
+def excluded(state: State) -> tuple[str, ...]:
+    """The items that the person already knows or has turned down."""
+    return (*state.liked, *state.disliked, *state.seen, *state.accepted, *state.rejected)

@@ -1,0 +1,107 @@
+"""Deciding what kind of reply an understood message gets. Only some messages reach the policy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from convrec.dialogue.replies import Draft, Responder
+from convrec.dialogue.turn import Dialogue
+from convrec.errors import BadRequest
+from convrec.settings import LONGEST_LIST
+from convrec.state import Feedback, State
+from convrec.understanding.layers import Act, Unmet
+from convrec.understanding.tracker import Understanding
+
+MOST_TURNS = 1000
+MOST_WISHES = 200
+UNDO = ("Undo", {"undo": True})
+
+
+class Conductor:
+    def __init__(self, dialogue: Dialogue, responder: Responder) -> None:
+        self._dialogue, self._responder = dialogue, responder
+
+    def respond(
+        self,
+        state: State,
+        heard: Understanding,
+        user: str | None,
+        turn: int,
+        idle: bool,
+        state_at: Callable[[int], State],
+    ) -> tuple[State, Draft]:
+        """The state after this turn, and its reply. `state_at` gives the state after an earlier turn."""
+        feedback, notes = heard.feedback, []
+        if (feedback.show or 0) > LONGEST_LIST:
+            raise BadRequest(f"a list of {feedback.show:,} is over the limit of {LONGEST_LIST}", "too-large")
+        turns, undo_to = state.turns, turn - 1
+        undone = feedback.undo and state.undo_to is not None
+        if feedback.undo:
+            notes.append("Undone." if undone else "There's nothing to undo.")
+            if state.undo_to is not None:
+                state, undo_to = state_at(state.undo_to), state.undo_to
+        elif idle and not feedback.restart:
+            if state.question and feedback.answer is not None:
+                feedback = replace(
+                    feedback, wishes=(*state.question.wishes(feedback.answer), *feedback.wishes), answer=None
+                )
+            if state.wishes:
+                notes.append("It's been a while, so I've started a new search.")
+            state, turns = replace(state.new_search(), undo_to=undo_to), 0
+        if state.starts_over(feedback):
+            notes.append("Starting a new search.")
+            state, turns = state.new_search(), 0
+        if turns >= MOST_TURNS:
+            raise BadRequest(f"this search has reached the limit of {MOST_TURNS:,} turns; start over", "too-many-turns")
+
+        state, lost = self._without_stale(replace(state, unplaced=None))
+        after, draft = self._reply(state, replace(heard, feedback=feedback), user, undone)
+        if len(after.wishes) > MOST_WISHES:
+            raise BadRequest(f"a search is limited to {MOST_WISHES} wishes", "too-large")
+
+        unmet = [*lost, *heard.unmet]
+        reported = [] if heard.talk == Act.OFF_TOPIC else self._responder.report(unmet)
+        draft.sentences, draft.unmet = [*notes, *reported, *draft.sentences], unmet + draft.unmet
+        if feedback.moves_search:
+            after = replace(after, undo_to=undo_to)
+            draft.options.append(UNDO)
+        return replace(after, turns=turns + 1), draft
+
+    def _reply(self, state: State, heard: Understanding, user: str | None, undone: bool) -> tuple[State, Draft]:
+        dialogue, responder, feedback = self._dialogue, self._responder, heard.feedback
+        spoken_of = tuple(dict.fromkeys((*feedback.inspect, *feedback.why)))
+        if heard.unplaced or spoken_of or feedback.accepted:
+            after = state.apply(feedback) if feedback.moves_search else state
+            if heard.unplaced:
+                after, draft = replace(after, unplaced=heard.unplaced.key), responder.which_one(heard.unplaced)
+            else:
+                after = replace(after, focus=spoken_of or feedback.accepted)
+                # An item that is ruled out has no best variant, so it is looked up as if it weren't.
+                move = dialogue.recall(State(after.wishes), user, after.focus)
+                draft = (responder.facts if spoken_of else responder.acceptance)(feedback, after, move, user)
+            draft.sentences[:0] = responder.confirmation(state, feedback, after)
+            return after, draft
+        if feedback == Feedback(restart=True) or (
+            undone and not feedback.moves_search and not (state.question or state.displayed)
+        ):
+            return state, Draft(
+                "chat", [responder.greeting()], options=responder.talk(Act.GREET, state, puzzled=False).options
+            )
+        if feedback.moves_search:
+            after, move = dialogue.take_turn(state, feedback, user)
+            return after, responder.move(state, feedback, after, move, user)
+        if undone:
+            return state, responder.move(state, Feedback(), state, dialogue.recall(state, user, state.displayed), user)
+        if heard.asks_values_of and heard.talk is None and not heard.unmet:
+            return state, responder.values_of(heard.asks_values_of)
+        return state, responder.talk(heard.talk, state, puzzled=bool(heard.unmet) or feedback.undo)
+
+    def _without_stale(self, state: State) -> tuple[State, list[Unmet]]:
+        """Drops whatever a rebuild has removed from the catalog, to be reported once."""
+        judge, question = self._dialogue.judge, state.question
+        if question and any(judge.is_stale(wish) for value in question.values for wish in question.wishes((value,))):
+            state = replace(state, question=None)
+        stale = [wish for wish in state.wishes if judge.is_stale(wish)]
+        wishes = tuple(wish for wish in state.wishes if wish not in stale)
+        return replace(state, wishes=wishes), [
+            Unmet(self._responder.say.wish(wish), "not-in-catalog") for wish in stale
+        ]

@@ -1,0 +1,160 @@
+"""Wishes, values and items in plain words."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from convrec.catalog.catalog import Catalog, whole
+from convrec.catalog.fields import Field
+from convrec.language.concepts import unit_named
+from convrec.language.words import plural
+from convrec.state import About, Bounds, Has, Indifferent, Lacks, Question, Sort, Wish, Within, Word, fields_of
+
+
+def joined(parts: Iterable[str], last: str = "and") -> str:
+    *first, final = list(parts) or [""]
+    return f"{', '.join(first)} {last} {final}" if first else final
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+
+
+class Phrasing:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._fields = catalog, catalog.fields
+        self.noun, self.nouns = catalog.noun, plural(catalog.noun)
+
+    def count(self, items: int) -> str:
+        return f"{items:,} {self.noun if items == 1 else self.nouns}"
+
+    def item(self, item: str) -> str:
+        """Its title, with the year if another item has the same."""
+        catalog = self._catalog
+        if item not in catalog.position:
+            return f"a {self.noun} that is no longer listed"
+        namesakes = catalog.layout.namesake
+        shared = (namesakes == namesakes[catalog.position[item]]).sum() > 1
+        year = catalog.cells_of(item).get(catalog.year_field or "") if shared else None
+        return f"{catalog.title(item)} ({year})" if year else catalog.title(item)
+
+    def items(self, ids: Sequence[str]) -> str:
+        return joined(map(self.item, ids)) if len(ids) <= 3 else f"those {self.count(len(ids))}"
+
+    def cell(self, name: str, cell: Any) -> str:
+        if isinstance(cell, bool):
+            return "yes" if cell else "no"
+        if isinstance(cell, list):
+            return ", ".join(cell)
+        return cell if isinstance(cell, str) else _number(self._fields[name], cell)
+
+    def fact(self, name: str, cell: Any) -> str:
+        """A cell in words that stand on their own: "directed by X", "95 min", "rating 4.1"."""
+        field, text = self._fields[name], self.cell(name, cell)
+        if field.role == "number":
+            return text if field.unit or field.concept.name == "year" else f"{field.label} {text}"
+        return (field.concept.wanted or f"{_literal(field.label)}: {{}}").format(text)
+
+    def choice(self, question: Question, value: str) -> str:
+        """One of a question's values, as its button says it."""
+        bounds = Bounds.parse(value) if question.role == "number" else None
+        return self._range(self._fields[question.field], bounds).removeprefix("from the ") if bounds else value
+
+    def question(self, question: Question, further: bool) -> str:
+        field = self._fields[question.field]
+        if len(question.values) == 1:
+            return f"{capitalised(self.wish(question.wishes(question.values)[0]))}: is that what you're after?"
+        opening = f"Any other {field.label} to go with that?" if further else field.concept.question
+        choices = joined((self.choice(question, value) for value in question.values), "or")
+        return f"{opening or f'Any preference on {field.label}?'} {capitalised(choices)}?"
+
+    def wishes(self, wishes: Iterable[Wish]) -> str:
+        return ", ".join(phrase for phrase, _ in self.grouped(wishes))
+
+    def grouped(self, wishes: Iterable[Wish]) -> list[tuple[str, list[Wish]]]:
+        """A phrase for each wish, but one for a value avoided in several fields, and one for a question declined."""
+        groups: dict[object, list[Wish]] = {}
+        for wish in wishes:
+            key = ((wish.field, True) if wish.soft else (wish.value, False)) if isinstance(wish, Lacks) else wish
+            groups.setdefault(key, []).append(wish)
+        return [(self._group(group), group) for group in groups.values()]
+
+    def wish(self, wish: Wish) -> str:
+        if any(name not in self._fields for name in fields_of(wish)):  # lost in a rebuild
+            return joined(fields_of(wish))
+        return f"ideally {self._plainly(wish)}" if getattr(wish, "soft", False) else self._plainly(wish)
+
+    def _group(self, group: list[Wish]) -> str:
+        avoided = [wish for wish in group if isinstance(wish, Lacks)]
+        if len(avoided) < 2:
+            return self.wish(group[0])
+        if not avoided[0].soft:
+            return f"without {avoided[0].value}"
+        return f"not especially {joined((wish.value for wish in avoided), 'or')}"
+
+    def _plainly(self, wish: Wish) -> str:
+        match wish:
+            case Has(attributes) if len(fields_of(wish)) == 1:
+                return self.fact(attributes[0].field, joined((value for _, value in attributes), "or"))
+            case Has(attributes) if len({value for _, value in attributes}) == 1:
+                return f"{attributes[0].value} ({joined((self._fields[name].label for name, _ in attributes), 'or')})"
+            case Has(attributes):
+                return joined(dict.fromkeys(value for _, value in attributes), "or")
+            case Lacks(name, label) if name in self._catalog.numbers and (bounds := Bounds.parse(label)):
+                return f"not {self._plainly(Within(name, bounds))}"
+            case Lacks(name, value):
+                return (self._fields[name].concept.avoided or f"{_literal(self._fields[name].label)}: not {{}}").format(
+                    value
+                )
+            case Within(name, bounds):
+                field = self._fields[name]
+                speaks_for_itself = field.concept.name in ("year", "duration") or (field.unit and field.concept.name)
+                return (
+                    self._range(field, bounds) if speaks_for_itself else f"{field.label} {self._range(field, bounds)}"
+                )
+            case Word(text, wanted):
+                return f"{'mentions' if wanted else 'no mention of'} “{shortened(text, 60)}”"
+            case About(text):
+                return f"about “{shortened(text, 80)}”"
+            case Indifferent(name):
+                return f"any {self._fields[name].label}"
+            case Sort(name, descending):
+                field = self._fields[name]
+                extreme = (field.concept.high if descending else field.concept.low).get("extreme")
+                return f"{extreme[0] if extreme else ('highest ' if descending else 'lowest ') + field.label} first"
+        raise AssertionError(wish)
+
+    def _range(self, field: Field, bounds: Bounds) -> str:
+        low, high = _number(field, bounds.min), _number(field, bounds.max)
+        is_year = field.concept.name == "year"
+        step = self._catalog.step(field.name) if field.name in self._catalog.numbers else 1
+        if bounds.min == -math.inf:
+            # "Under 50" was stored as 49.99, and is said as it was meant.
+            beyond = round(bounds.max + step, 6)
+            if beyond % 5 == 0:
+                return f"{'before' if is_year else 'under'} {_number(field, beyond)}"
+            return f"from {high} or earlier" if is_year else f"up to {high}"
+        if bounds.max == math.inf:
+            if not is_year and (beyond := round(bounds.min - step, 6)) % 5 == 0 and bounds.min % 1 + bounds.min > 10:
+                return f"over {_number(field, beyond)}"
+            return f"from {low} on" if is_year else f"{low} or more"
+        if is_year:
+            return f"from the {bounds.label}" if bounds.label.endswith("s") else f"from {bounds.label}"
+        return low if low == high else f"{low.removesuffix(f' {field.unit}')} to {high}"
+
+
+def _number(field: Field, number: float) -> str:
+    unit = unit_named(field.unit)
+    digits = f"{whole(float(number))}" if field.concept.name == "year" else f"{number:,.12g}"
+    if (field.concept.name == "price" or (unit and unit.before)) and number % 1 and round(number, 2) == number:
+        digits = f"{number:,.2f}"
+    return f"{unit.symbol}{digits}" if unit and unit.before else f"{digits} {field.unit}".strip()
+
+
+def _literal(text: str) -> str:
+    """Catalog text that is safe inside a format string."""
+    return text.replace("{", "{{").replace("}", "}}")

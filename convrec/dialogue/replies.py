@@ -1,0 +1,338 @@
+"""Replies: templates filled with the catalog's facts, so that nothing is invented."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+from convrec.dialogue.cards import Cards
+from convrec.dialogue.openers import openers
+from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
+from convrec.dialogue.turn import Dialogue, Insight, Move
+from convrec.dialogue.views import Json, state_view, wishes_view
+from convrec.recommender.signals import Signals
+from convrec.state import OPINIONS, Feedback, Has, Indifferent, Question, State, Wish, fields_of, is_hard
+from convrec.understanding.layers import Act, Unmet
+from convrec.understanding.tracker import Unplaced
+
+OPINION_LABELS = {"liked": "Like {}", "disliked": "Not for me: {}", "seen": "Seen {}", "accepted": "Chose {}"}
+MOST_VALUES_TOLD = 15
+
+
+@dataclass
+class Draft:
+    """A reply in the making."""
+
+    act: str
+    sentences: list[str] = field(default_factory=list)
+    items: list[Json] = field(default_factory=list)
+    question: Question | None = None
+    options: list[tuple[str, Json]] = field(default_factory=list)
+    """Labels, each with its feedback."""
+    unmet: list[Unmet] = field(default_factory=list)
+    insight: Insight | None = None
+
+
+class Responder:
+    def __init__(self, dialogue: Dialogue, signals: Signals) -> None:
+        self._dialogue, self._catalog, self._slate = dialogue, dialogue.catalog, dialogue.recommender.settings.slate
+        self.say = Phrasing(dialogue.catalog)
+        self._cards = Cards(dialogue, signals, self.say)
+        self.openers = openers(dialogue.catalog, signals)
+
+    def greeting(self) -> str:
+        return f"Tell me what you're after, and I'll find it among {self.say.count(self._dialogue.matches(State()))}."
+
+    def move(self, before: State, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
+        draft = Draft("ask" if move.question else "recommend", self.confirmation(before, feedback, state))
+        draft.items, draft.insight = self._cards.cards(move.rows, state, user), move.insight
+        matches = self._dialogue.matches(state)
+        if move.question:
+            self._ask(draft, state, move.question, matches)
+        elif not matches:
+            self._no_match(draft, state)
+        else:
+            self._list(draft, state, feedback, matches)
+        if feedback.liked and not feedback.wishes and any(map(is_hard, state.wishes)):
+            draft.sentences.append(f"I've kept your wishes: {self.say.wishes(filter(is_hard, state.wishes))}.")
+            label = f"New search like {self.say.items(feedback.liked)}"
+            draft.options.append((label, {"restart": True, "liked": list(feedback.liked)}))
+        return draft
+
+    def confirmation(self, before: State, feedback: Feedback, state: State) -> list[str]:
+        """What was taken from the message, so that a misreading shows."""
+        say, sentences = self.say, []
+        added = [wish for wish in state.wishes if wish not in before.wishes]
+        dropped = [wish for wish in before.wishes if wish not in state.wishes and not _is_superseded(wish, added)]
+        taken = [say.wishes(added)] if added else []
+        if feedback.liked:
+            taken.append(f"something like {say.items(feedback.liked)}")
+        if taken:
+            sentences.append(f"Got it: {', '.join(taken)}.")
+        if dropped:
+            sentences.append(f"Dropped: {say.wishes(dropped)}.")
+        if forgotten := [
+            item for key in OPINIONS for item in getattr(feedback.remove, key) if item in getattr(before, key)
+        ]:
+            sentences.append(f"I've forgotten what you said of {say.items(forgotten)}.")
+        if feedback.seen:
+            sentences.append(f"You know {say.items(feedback.seen)} already, so I'll leave that out.")
+        if feedback.disliked:
+            sentences.append(f"Noted: not {say.items(feedback.disliked)}, and less of the kind.")
+        if feedback.reject:
+            sentences.append(f"Not {say.items(feedback.reject)}, then.")
+        return sentences
+
+    def label(self, feedback: Feedback) -> str:
+        """Feedback in the person's voice, for a transcript."""
+        say, gone = self.say, feedback.remove
+        forgotten = [item for key in OPINIONS for item in getattr(gone, key)]
+        labels = [
+            "Start over" * feedback.restart,
+            "Undo" * feedback.undo,
+            "" if feedback.answer is None else joined(feedback.answer, "or") or "None of these",
+            say.wishes(feedback.wishes),
+            f"Drop: {say.wishes(gone.wishes)}" * bool(gone.wishes),
+            f"Forget {say.items(forgotten)}" * bool(forgotten),
+            *(OPINION_LABELS[key].format(say.items(ids)) for key in OPINIONS if (ids := getattr(feedback, key))),
+            f"Not {say.items(feedback.reject)}" * bool(feedback.reject),
+            f"Tell me about {say.items(feedback.inspect)}" * bool(feedback.inspect),
+            f"Why {say.items(feedback.why)}?" * bool(feedback.why),
+            "Show me some" * bool(feedback.show),
+            "Help me narrow it down" * feedback.ask,
+        ]
+        return ". ".join(capitalised(label) for label in labels if label)
+
+    def facts(self, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
+        """What the catalog says of some items, or why they were picked."""
+        draft = Draft("answer", items=self._cards.cards(move.rows, state, user))
+        usual = [field.name for field in self._catalog.having("category", "tags", "number", "detail", "text")]
+        for card in draft.items:
+            name, cells = self.say.item(card["id"]), card["fields"]
+            if card["id"] in feedback.inspect:
+                names = feedback.inspect_fields or [name for name in usual if name in cells]
+                draft.sentences.append(f"{name}. {' '.join(self._fact(field, cells) for field in names)}".strip())
+            if card["id"] in feedback.why:
+                draft.sentences.append(f"{name}: {'. '.join(filter(None, [card['why'], card['caveat']]))}.")
+        draft.sentences = ["\n".join(draft.sentences)]
+        if len(draft.items) == 1:
+            ids = list(move.rows)
+            draft.options += [("I'll take it", {"accepted": ids}), ("More like this", {"liked": ids})]
+        draft.options.append(("Show me others", {"show": self._slate}))
+        return draft
+
+    def acceptance(self, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
+        names = joined(map(self.say.item, feedback.accepted))
+        draft = Draft("answer", [f"Good choice: {names}. Enjoy! Tell me when you'd like to look for something else."])
+        draft.items = self._cards.cards(move.rows, state, user)
+        draft.options.append(("New search", {"restart": True}))
+        return draft
+
+    def which_one(self, unplaced: Unplaced) -> Draft:
+        ids = [item for item in unplaced.items if item in self._catalog.position]
+        draft = Draft("clarify", [f"Which one do you mean: {joined(map(self.say.item, ids), 'or')}?"])
+        for label, meant in [*((self.say.item(item), [item]) for item in ids), ("All of them", ids)]:
+            draft.options.append((label, {unplaced.key: {"items": meant} if unplaced.key == "inspect" else meant}))
+        return draft
+
+    def values_of(self, name: str) -> Draft:
+        catalog, field = self._catalog, self._catalog.fields[name]
+        values = catalog.values[name]
+        if field.role != "number":
+            values = sorted(values, key=lambda value: -catalog.renown[catalog.attribute_position[name, value]])
+        question = Question(name, tuple(values[:MOST_VALUES_TOLD]), field.role, binding=False)
+        choices = [self.say.choice(question, value) for value in question.values]
+        rest = [f"{len(values) - len(choices):,} more"] * (len(values) > len(choices))
+        return Draft("answer", [f"For {field.label} I have {joined(choices + rest)}."], options=self._choices(question))
+
+    def talk(self, act: Act | None, state: State, puzzled: bool) -> Draft:
+        """For a message that changes nothing. `puzzled` is whether something in it was already reported."""
+        examples = f"Try {joined((f'“{opener}”' for opener in self.openers[:2]), 'or')}." if self.openers else ""
+        draft = Draft("chat")
+        match act:
+            case Act.GREET:
+                draft.sentences = ["Hello!", self.greeting(), examples]
+            case Act.THANK:
+                draft.sentences = ["You're welcome!"]
+            case Act.HELP:
+                labels = joined((field.label for field in self._catalog.wishable[:8]), "or")
+                ways = f"Give me a {labels}, say" if labels else "Say"
+                draft.sentences = [
+                    self.greeting(),
+                    f"{ways} what to avoid, name one you like, or describe it in your own words.",
+                    examples,
+                    "You can also say “more”, “undo” or “start over”.",
+                ]
+            case Act.OFF_TOPIC:
+                draft.sentences = [f"Sorry, I can't help with that: I only know about {self.say.nouns}."]
+            case Act.COUNT:
+                draft.act, draft.sentences = "answer", [self._matching(self._dialogue.matches(state))]
+            case _:
+                draft.act = "clarify"
+                if not puzzled:
+                    draft.sentences = [
+                        "Which one?" if act == Act.YES and state.question else "Sorry, I didn't catch that."
+                    ]
+                draft.sentences.append(self.say.question(state.question, further=False) if state.question else examples)
+        if state.question:
+            draft.options = self._answers(state.question)
+        elif act != Act.THANK:
+            draft.options = [("Show me some", {"show": self._slate})]
+        return draft
+
+    def report(self, unmet: list[Unmet]) -> list[str]:
+        """What could not be used, said plainly."""
+        absent, unclear = (
+            [f"“{shortened(part.text, 60)}”" for part in unmet if part.reason == reason][:5]
+            for reason in ("not-in-catalog", "not-understood")
+        )
+        sentences = [f"I can't find {joined(absent, 'or')} in this catalog."] * bool(absent)
+        return sentences + [f"I couldn't make use of {joined(unclear, 'or')}."] * bool(unclear)
+
+    def finish(self, draft: Draft, state: State, turn: int) -> Json:
+        question = draft.question
+        return {
+            "turn": turn,
+            "act": draft.act,
+            "text": " ".join(filter(None, draft.sentences)),
+            "items": draft.items,
+            "question": question and {"field": question.field, "values": list(question.values)},
+            "options": [
+                {"id": f"{turn}.{number}", "label": label, "feedback": feedback}
+                for number, (label, feedback) in enumerate(draft.options)
+            ],
+            "unmet": [vars(part) for part in draft.unmet],
+            "matches": self._dialogue.matches(state),
+            "state": state_view(state),
+            "understood": self._understood(state),
+            "insight": draft.insight and self._insight(draft.insight),
+        }
+
+    def _ask(self, draft: Draft, state: State, question: Question, matches: int) -> None:
+        further = any(
+            isinstance(wish, Has) and not wish.soft and question.field in fields_of(wish) for wish in state.wishes
+        )
+        if any(map(is_hard, state.wishes)):
+            draft.sentences.append(self._matching(matches))
+        draft.sentences.append(self.say.question(question, further))
+        draft.question, draft.options = question, self._answers(question)
+
+    def _list(self, draft: Draft, state: State, feedback: Feedback, matches: int) -> None:
+        confirmed = sum(not card["caveat"] for card in draft.items)
+        others = len(draft.items) - confirmed
+        pool = (
+            f"the {self.say.count(matches)} that match" if any(map(is_hard, state.wishes)) else self.say.count(matches)
+        )
+        if not confirmed:
+            draft.sentences.append("I have no more that match." + self._nearest(others))
+            self._offer_to_drop(draft, state, matches)
+            return
+        if confirmed == matches:
+            draft.sentences.append(
+                f"Here is the one {self.say.noun} that matches." if matches == 1 else f"Here are {pool}."
+            )
+        elif state.passed:
+            draft.sentences.append(f"Here {'is one' if confirmed == 1 else f'are {confirmed}'} more of {pool}.")
+        else:
+            draft.sentences.append(
+                f"Here {'is my best pick' if confirmed == 1 else f'are my top {confirmed}'} of {pool}."
+            )
+        if others:
+            draft.sentences.append(f"I've added {others} that I can't confirm, with a note on each.")
+        if matches > confirmed + len(state.passed):
+            draft.options.append(("Show more", {"show": self._slate}))
+            if not feedback.ask:
+                draft.options.append(("Help me narrow it down", {"ask": True}))
+        if feedback.ask:
+            draft.sentences.insert(-1, "I have nothing useful left to ask.")
+
+    def _no_match(self, draft: Draft, state: State) -> None:
+        hard = [wish for wish in state.wishes if is_hard(wish)]
+        if self._dialogue.matches(State(state.wishes)):
+            draft.sentences.append(f"No {self.say.noun} is left: you've seen or ruled out all that match.")
+        else:
+            draft.sentences.append(f"No {self.say.noun} matches{' all of that' * (len(hard) > 1)}.")
+        if obstacle := self._offer_to_drop(draft, state, 0):
+            wish, gained = obstacle
+            draft.sentences.append(
+                f"What's in the way is “{self.say.wish(wish)}”: drop it, and I have {self.say.count(gained)}."
+            )
+            draft.unmet.append(Unmet(self.say.wish(wish), "no-match"))
+        elif hard:
+            draft.sentences.append(f"More than one wish is in the way: {self.say.wishes(hard)}.")
+            draft.unmet += [Unmet(self.say.wish(wish), "no-match") for wish in hard]
+        draft.sentences.append(self._nearest(len(draft.items)).strip())
+
+    def _offer_to_drop(self, draft: Draft, state: State, matches: int) -> tuple[Wish, int] | None:
+        """Adds a button for each wish that holds items back, and returns the newest such wish with what it would free."""
+        freed = [(wish, self._dialogue.matches(state, but=wish)) for wish in reversed(state.wishes) if is_hard(wish)]
+        helpful = [(wish, count) for wish, count in freed if count > matches]
+        for wish, count in helpful[:4]:
+            draft.options.append((f"Drop “{self.say.wish(wish)}” ({count:,})", {"remove": wishes_view([wish])}))
+        draft.options.append(("Start over", {"restart": True}))
+        return next(iter(helpful), None)
+
+    def _nearest(self, count: int) -> str:
+        return (
+            ""
+            if not count
+            else " This is the nearest."
+            if count == 1
+            else " These are the nearest, with what each misses."
+        )
+
+    def _matching(self, matches: int) -> str:
+        return f"{self.say.count(matches)} {'matches' if matches == 1 else 'match'}."
+
+    def _choices(self, question: Question) -> list[tuple[str, Json]]:
+        return [
+            (capitalised(self.say.choice(question, v)), wishes_view(question.wishes((v,)))) for v in question.values
+        ]
+
+    def _answers(self, question: Question) -> list[tuple[str, Json]]:
+        options, decline = self._choices(question), wishes_view(question.wishes(()))
+        if len(options) == 1:
+            options = [("Yes", options[0][1]), ("No", decline)]
+        else:
+            options.append(("None of these", decline))
+        return [*options, ("Doesn't matter", {"any": [question.field]}), ("Just show me", {"show": self._slate})]
+
+    def _fact(self, name: str, cells: dict[str, Any]) -> str:
+        label = self._catalog.fields[name].label
+        if name not in cells:
+            return f"The catalog doesn't give its {label}."
+        return f"{capitalised(label)}: {self.say.cell(name, cells[name]).rstrip('.')}."
+
+    def _understood(self, state: State) -> list[Json]:
+        """Each thing that the state holds, in words, with the feedback that takes it out."""
+        chosen = {name for wish in state.wishes if isinstance(wish, Has) for name in fields_of(wish)}
+        wishes = [wish for wish in state.wishes if not (isinstance(wish, Indifferent) and wish.field in chosen)]
+        entries = [
+            ("wish" if is_hard(group[0]) else "preference", capitalised(phrase), wishes_view(group))
+            for phrase, group in self.say.grouped(wishes)
+        ]
+        entries += [
+            (key, OPINION_LABELS[key].format(self.say.item(item)), {key: [item]})
+            for key in OPINIONS
+            for item in getattr(state, key)[-50:]
+            if item in self._catalog.position
+        ]
+        return [{"kind": kind, "label": label, "feedback": {"remove": view}} for kind, label, view in entries]
+
+    def _insight(self, insight: Insight) -> Json:
+        ask, recommend = (
+            round(value, 3) if math.isfinite(value) else None for value in insight.values or (math.nan,) * 2
+        )
+        return {
+            "probabilities": [
+                {"id": item, "title": self._catalog.title(item), "probability": round(probability, 5)}
+                for item, probability in insight.probabilities.items()
+            ],
+            "values": {"ask": ask, "recommend": recommend, "unit": self._dialogue.policy.unit},
+        }
+
+
+def _is_superseded(wish: Wish, added: list[Wish]) -> bool:
+    """A range that was only moved needs no word of its own."""
+    return not isinstance(wish, Has) and any(
+        type(new) is type(wish) and fields_of(new) == fields_of(wish) != () for new in added
+    )

@@ -1,0 +1,129 @@
+"""One turn: feedback changes the state, the state gives a belief, and the policy asks or recommends."""
+
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from convrec.catalog.catalog import Catalog
+from convrec.dialogue.compiler import Compiler, excluded
+from convrec.protocols import Actions, Belief, Observation, Policy
+from convrec.recommender.belief import NEVER, best_rows, sort_by
+from convrec.recommender.evidence import BROKEN, UNKNOWN
+from convrec.recommender.recommender import Recommender
+from convrec.recommender.slates import choose
+from convrec.recommender.tensors import marks
+from convrec.state import Attribute, Feedback, Question, Sort, State, Wish, is_hard
+
+PLOTTED = 8
+
+
+@dataclass(frozen=True)
+class Insight:
+    """What the bot was thinking, for those who care to look."""
+
+    probabilities: dict[str, float]
+    """Of the likeliest items, by id."""
+    values: tuple[float, float] | None
+    """The policy's, for asking and for recommending."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """What the bot does: ask a question beside a preview or, with no question, list."""
+
+    question: Question | None
+    rows: dict[str, int]
+    """The items by id, best first, each with the row of its variant."""
+    insight: Insight
+
+
+class Dialogue:
+    def __init__(self, catalog: Catalog, compiler: Compiler, recommender: Recommender, policy: Policy) -> None:
+        self.catalog, self.compiler, self.recommender, self.policy = catalog, compiler, recommender, policy
+        self.judge, self._graph, self._settings = compiler.judge, recommender.graph, recommender.settings
+
+    def take_turn(self, state: State, feedback: Feedback, user: str | None) -> tuple[State, Move]:
+        state = state.apply(feedback)
+        observed = self._observe(state, user)
+        chosen = self.policy.act(observed)
+        actions = self._requested(state, feedback, observed) or chosen
+        question = self._question(actions.attributes[0])
+        items = actions.items[:, : self._settings.preview] if question else actions.items
+        move = Move(question, self._rows(observed.belief, items), self._insight(observed, chosen))
+        return state.after(question, tuple(move.rows)), move
+
+    def recall(self, state: State, user: str | None, ids: tuple[str, ...]) -> Move:
+        """The open question again, if any, with these items. Nothing is decided."""
+        observed = self._observe(state, user)
+        rows = self._rows(observed.belief, self.judge.items(ids))
+        return Move(state.question, rows, self._insight(observed, self.policy.act(observed)))
+
+    def matches(self, state: State, but: Wish | None = None) -> int:
+        """How many items are confirmed to meet every hard wish, or all but one, and aren't ruled out."""
+        rows = self._graph.available[None]
+        for wish in state.wishes:
+            if is_hard(wish) and wish != but:
+                rows = rows & self.judge.verdict(wish).meets
+        return int((self._graph.any_row(rows) & ~marks(self.judge.items(excluded(state)), self._graph.items)).sum())
+
+    def _observe(self, state: State, user: str | None) -> Observation:
+        observed = self.recommender.observe(self.compiler.compile(state, user))
+        if not (sort := _sort(state)):
+            return observed
+        numbers = self.judge.numbers[sort.field] * (-1 if sort.descending else 1)
+        return replace(observed, belief=sort_by(self._graph, observed.evidence, observed.belief, numbers))
+
+    def _requested(self, state: State, feedback: Feedback, observed: Observation) -> Actions | None:
+        """The action if it isn't the policy's to choose: the person asked for one, or there is little to choose from."""
+        best_question = observed.questions.attributes[:, 0]
+        length = feedback.show or self._settings.slate
+        if feedback.ask and int(best_question.max()) >= 0 and observed.belief.left > 1:
+            return Actions(best_question, self._list(state, observed, max(1, min(length, int(observed.belief.left)))))
+        if feedback.show or feedback.ask or feedback.liked or _sort(state) or observed.belief.left < length:
+            return Actions(torch.full_like(best_question, -1), self._list(state, observed, length))
+        return None
+
+    def _list(self, state: State, observed: Observation, length: int) -> Tensor:
+        """(1, up to length): matches, then unknowns. Near misses come only once no match is left."""
+        tier, belief = observed.evidence.tier, observed.belief
+        variety = 0 if _sort(state) else self._settings.variety
+        intact = self._graph.any_row(tier < BROKEN)
+
+        def best(among: Tensor) -> Tensor:
+            ranking = belief.ranking.masked_fill(~among, NEVER)
+            items = choose(self._graph, self.recommender.vectors, ranking, length, variety)
+            return items[items >= 0]
+
+        if belief.left:
+            return best(intact)[None]
+        # Unknowns are mostly obscure, so they leave at least half of the list to near misses.
+        unknowns, misses = best(self._graph.any_row(tier == UNKNOWN)), best(~intact)
+        return torch.cat([unknowns[: max(length // 2, length - len(misses), 1)], misses])[None, :length]
+
+    def _question(self, offered: Tensor) -> Question | None:
+        positions = [position for position in offered.tolist() if position >= 0]
+        if not positions:
+            return None
+        field = self.catalog.fields[self.catalog.attributes[positions[0]].field]
+        attributes: list[Attribute] = [
+            self.catalog.attributes[p] for p in (sorted(positions) if field.role == "number" else positions)
+        ]
+        return Question(
+            field.name, tuple(value for _, value in attributes), field.role, self._settings.declines == "hard"
+        )
+
+    def _rows(self, belief: Belief, items: Tensor) -> dict[str, int]:
+        pairs = zip(items[0].tolist(), best_rows(self._graph, belief, items)[0].tolist(), strict=True)
+        return {self.catalog.ids[item]: row for item, row in pairs if item >= 0}
+
+    def _insight(self, observed: Observation, chosen: Actions) -> Insight:
+        top = [item for item in observed.top[0, :PLOTTED].tolist() if item >= 0]
+        probabilities = zip(
+            (self.catalog.ids[item] for item in top), observed.belief.items[0, top].tolist(), strict=True
+        )
+        return Insight(dict(probabilities), None if chosen.values is None else tuple(chosen.values[0].tolist()))
+
+
+def _sort(state: State) -> Sort | None:
+    return next((wish for wish in state.wishes if isinstance(wish, Sort)), None)

@@ -1,0 +1,65 @@
+"""What people know about common kinds of field and about units: concepts.toml and numbers.toml as values."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+from convrec.language import load
+from convrec.language.words import Phrases, header_words, words
+
+
+@dataclass(frozen=True)
+class Concept:
+    """See concepts.toml for the meaning of each key."""
+
+    name: str = ""
+    headers: list[str] = field(default_factory=list)
+    numeric: bool = False
+    people: bool = False
+    aliases: list[str] = field(default_factory=list)
+    leads: list[str] = field(default_factory=list)
+    label: str = ""
+    question: str = ""
+    wanted: str = ""
+    avoided: str = ""
+    ease: float | None = None
+    unit: str = ""
+    bare: str = "near"
+    low: dict[str, list[str]] = field(default_factory=dict)
+    high: dict[str, list[str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Unit:
+    symbol: str
+    dimension: str
+    size: float
+    """In the dimension's smallest unit. Each currency is a dimension of its own, since they don't convert."""
+    before: bool = False
+    """Written before the number."""
+
+
+@cache
+def concepts() -> dict[str, Concept]:
+    return {name: Concept(name, **entry) for name, entry in load("concepts").items()}
+
+
+@cache
+def units() -> Phrases[Unit]:
+    return Phrases(
+        (spelling, Unit(entry["symbol"], entry["dimension"], entry.get("size", 1), entry.get("before", False)))
+        for entry in load("numbers")["units"]
+        for spelling in (entry["symbol"], *entry["words"])
+    )
+
+
+def unit_named(text: str) -> Unit | None:
+    return units().meanings.get(words(text))
+
+
+def concept_of(header: str, numeric: bool) -> Concept:
+    """The concept that a column's name ends in, a unit aside: "release year", but not "year group"."""
+    name = header_words(header)
+    table = Phrases((word, kind) for kind in concepts().values() if kind.numeric == numeric for word in kind.headers)
+    unit = units().ending(name, len(name))
+    found = table.ending(name, len(name)) or (unit and table.ending(name, unit[0]))
+    return found[1] if found else Concept(numeric=numeric)

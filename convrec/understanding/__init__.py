@@ -1,0 +1,1 @@
+"""The belief tracker: from words to feedback."""

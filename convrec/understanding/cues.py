@@ -1,0 +1,43 @@
+"""The tables of cues.toml."""
+
+from functools import cache
+from typing import NamedTuple
+
+from convrec.language import load
+from convrec.language.words import Phrases, by_meaning, plural
+
+OPINION_CUES = ("liked", "disliked", "seen", "accepted", "asked")
+
+
+class Cue(NamedTuple):
+    table: str
+    """`before`, `after` or `acts`."""
+    name: str
+
+
+@cache
+def cues() -> Phrases[Cue]:
+    language = load("cues")
+    return Phrases(
+        (phrase, Cue(table, name))
+        for table in ("acts", "after", "before")
+        for name, phrases in language[table].items()
+        for phrase in phrases
+    )
+
+
+@cache
+def lone_phrases() -> Phrases[str]:
+    return by_meaning(load("cues")["alone"])
+
+
+@cache
+def nouns_for(noun: str) -> frozenset[str]:
+    """The words for an item: the catalog's own, its synonyms, and their plurals."""
+    kind = next((kind for kind in load("columns")["nouns"] if noun in kind), [noun.casefold()])
+    return frozenset(form for word in (*kind, "item") for form in (word, plural(word)))
+
+
+@cache
+def filler_for(noun: str) -> frozenset[str]:
+    return frozenset(load("cues")["filler"].split()) | nouns_for(noun)

@@ -1,0 +1,111 @@
+"""What a catalog's fields, values and items may be called."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from convrec.catalog.catalog import Catalog
+from convrec.language import load
+from convrec.language.words import Phrases, Words, header_words, stem, words
+from convrec.state import Attribute
+
+NAME_ENDINGS = ("jr", "sr", "ii", "iii")
+SURNAME_PARTICLES = 3
+"""A word of a name this short, just before its last, belongs to the surname: De Niro, van Damme."""
+
+
+class Lexicon:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.uses = dict(zip(catalog.attributes, catalog.layout.edges.sum(0).tolist(), strict=True))
+        self.renown = dict(zip(catalog.attributes, catalog.renown.tolist(), strict=True))
+        self.values: dict[Words, list[Attribute]] = defaultdict(list)
+        self.names: dict[Words, list[Attribute]] = defaultdict(list)
+        """The values that are people."""
+        for field in catalog.having("category", "tags"):
+            for value in catalog.values[field.name]:
+                if key := words(value):
+                    (self.names if field.concept.people else self.values)[key].append(Attribute(field.name, value))
+
+        self.surnames: dict[Words, list[Words]] = defaultdict(list)
+        self.names_with: dict[str, list[Words]] = defaultdict(list)
+        for name in self.names:
+            for surname in _surnames(name):
+                self.surnames[surname].append(name)
+            for word in name:
+                self.names_with[word].append(name)
+
+        self.senses: dict[Words, list[list[Attribute]]] = {key: [held] for key, held in self.values.items()}
+        """What a phrase stands for: all of the outer list, each in any field of its inner list. Empty if known to be absent."""
+        self._add_aliases()
+        self.by_stems: dict[Words, list[Words]] = defaultdict(list)
+        for key in self.senses:
+            self.by_stems[tuple(map(stem, key))].append(key)
+        self._value_openings = {key[0] for key in self.senses}
+        self.longest_value = max(map(len, [*self.senses, *self.names]), default=0)
+
+        self.fields = Phrases(
+            (form, field.name)
+            for field in catalog.having("category", "tags", "number", "text", "detail")
+            for alias in (*field.concept.aliases, " ".join(header_words(field.name)), field.label)
+            for form in (alias, alias + "s")
+        )
+        self.titles: dict[Words, list[int]] = defaultdict(list)
+        """Items by title, those that bear it whole first, and then the better known."""
+        forms = ((cut, -catalog.popularity[item], title, catalog.ids[item], key, item)
+                 for item, title in enumerate(catalog.titles) for cut, key in _title_forms(title))  # fmt: skip
+        for *_, key, item in sorted(forms):
+            self.titles[key].append(item)
+        self.longest_title = max(map(len, self.titles), default=0)
+
+    def word_weights(self) -> dict[str, float]:
+        """Every word of the lexicon, weighed by how likely it is to be typed."""
+        weights = dict.fromkeys((word for key in self.titles for word in key), 0.0)
+        weights |= {word: sum(self.fame(name) for name in names) for word, names in self.names_with.items()}
+        return weights | dict.fromkeys((word for key in [*self.senses, *self.fields.meanings] for word in key), 2.0)
+
+    def names_something(self, key: Words) -> bool:
+        """Whether these words are a value, or the start of one."""
+        return tuple(map(stem, key)) in self.by_stems or key[0] in self._value_openings
+
+    def fame(self, name: Words) -> float:
+        return sum(self.renown[attribute] for attribute in self.names[name])
+
+    def _add_aliases(self) -> None:
+        thesaurus = load("thesaurus")
+        for key, held in self.values.items():
+            if len(key) == 2:
+                self.senses.setdefault(("".join(key),), [held])
+        for kind in ("kinds", "places"):
+            for line in thesaurus[kind]:
+                keys = list(map(words, line))
+                held = next(([self.values[key]] for key in keys if key in self.values), [])
+                for key in keys if held or kind == "places" else ():
+                    self.senses.setdefault(key, held)
+                    if held and len(key) == 2:
+                        self.senses.setdefault(("".join(key),), held)
+        for alias, parts in thesaurus["compounds"].items():
+            senses = [self.senses.get(words(part)) for part in parts]
+            if all(senses):
+                self.senses.setdefault(words(alias), [sense[0] for sense in senses if sense])
+
+
+def _surnames(name: Words) -> Iterator[Words]:
+    name = name[:-1] if name[-1] in NAME_ENDINGS else name
+    if len(name) > 1:
+        yield name[-1:]
+    if len(name) > 2 and 1 < len(name[-2]) <= SURNAME_PARTICLES:
+        yield name[-2:]
+        yield ("".join(name[-2:]),)
+
+
+def _title_forms(title: str) -> set[tuple[bool, Words]]:
+    """The ways to name an item, each with whether it cuts the title short."""
+    language = load("cues")
+    main, *others = (part.removeprefix("a.k.a.") for part in re.split(r"[()]", title))
+    parts = re.split("|".join(map(re.escape, language["title_cuts"])), main)
+    shortened = [parts[0], parts[-1], *others] if len(parts) > 1 else others
+    forms = {(False, words(title)), (False, words(main)), *((True, words(part)) for part in shortened)}
+    forms |= {(True, key[1:]) for _, key in forms if key and key[0] in language["articles"]}
+    # A year or a number in brackets tells items apart, but names none.
+    return {(cut, key) for cut, key in forms if key and not (cut and key[-1].isdigit() and len(key) == 1)}

@@ -1,0 +1,203 @@
+"""Finding numbers in a message, with the bound that they set and the field that they belong to."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from convrec.catalog.fields import Field
+from convrec.language import load
+from convrec.language.concepts import Unit, unit_named
+from convrec.language.words import Phrases, by_meaning
+from convrec.state import Bounds, Sort, State, Within
+from convrec.understanding.amounts import Amount, read_amount
+from convrec.understanding.cues import cues, nouns_for
+from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet
+from convrec.understanding.lexicon import Lexicon
+from convrec.understanding.message import Message
+
+NEAR = 0.12
+"""How far "about" reaches, as a share of the number."""
+NEAR_YEARS = 2
+VAGUE_SHARE = 0.3
+"""A vague word such as "short" keeps this share of the catalog."""
+YEARS = Bounds(1500, 2100)
+FIELD_REACH = 4
+
+
+class QuantityFinder:
+    def __init__(self, lexicon: Lexicon) -> None:
+        catalog, language = lexicon.catalog, load("numbers")
+        self._lexicon, self._catalog, self._nouns = lexicon, catalog, nouns_for(catalog.noun)
+        self._fields = [field for field in catalog.having("number") if catalog.values[field.name]]
+        self._before, self._after = by_meaning(language["before"]), by_meaning(language["after"])
+        known = {
+            field.name: catalog.numbers[field.name][~np.isnan(catalog.numbers[field.name])] for field in self._fields
+        }
+        self._extent = {name: Bounds(float(numbers.min()), float(numbers.max())) for name, numbers in known.items()}
+        self._latest_year = self._extent.get(catalog.year_field or "", Bounds(max=2020)).max
+
+        degrees: list[tuple[str, Within | Comparison | Sort]] = []
+        for field in reversed(self._fields):
+            low, high = np.quantile(known[field.name], [VAGUE_SHARE, 1 - VAGUE_SHARE], method="nearest").tolist()
+            for more, forms, bounds in (
+                (False, field.concept.low, Bounds(max=low)),
+                (True, field.concept.high, Bounds(min=high)),
+            ):
+                meanings: dict[str, Within | Comparison | Sort] = {
+                    "vague": Within(field.name, bounds),
+                    "comparing": Comparison(field.name, more),
+                    "extreme": Sort(field.name, descending=more),
+                }
+                degrees += [(phrase, meanings[form]) for form, phrases in forms.items() for phrase in phrases]
+        self._degrees = Phrases(degrees)
+
+    def find(self, message: Message, state: State) -> Iterator[Mention]:
+        """Every candidate. They may overlap."""
+        at = 0
+        while at < len(message):
+            if degree := self._degrees.starting(message.words, at):
+                # "An old man" and "a long journey" are not about the item's numbers.
+                end, next_word = degree[0], (message.word(degree[0]),)
+                describes_item = not message.continues_with_content(end) or self._lexicon.names_something(next_word)
+                if describes_item or not isinstance(degree[1], Within):
+                    yield Mention(at, end, degree[1])
+            amount = self._span(message, at)
+            if amount and (mention := self._mention(message, amount, state)):
+                yield mention
+            at = amount.end if amount else at + 1
+
+    def _span(self, message: Message, start: int) -> Amount | None:
+        """An amount, or two that make a range: "1990-1995", "between 90 and 120 minutes"."""
+        if not (first := read_amount(message, start, self._latest_year)):
+            return None
+        link = message.word(first.end)
+        dashed = message.gap(first.end).strip() in ("-", "–")
+        between = (self._before.ending(message.words, start - (message.word(start - 1) == "the")) or (0, ""))[
+            1
+        ] == "between"
+        if not (dashed or link in load("numbers")["spans"] or (between and link in load("cues")["joins"])):
+            return first
+        at = first.end + (not dashed)
+        if not (second := read_amount(message, at + (message.word(at) == "the"), self._latest_year)):
+            return first
+        unit, scale = second.unit or first.unit, 1.0
+        if first.unit and unit:
+            if first.unit.dimension != unit.dimension:
+                return first
+            scale = first.unit.size / unit.size
+        low, high = min(first.low * scale, second.low), max(first.high * scale, second.high)
+        if YEARS.min <= first.low <= YEARS.max and second.high < 100:
+            low, high = first.low, first.low // 100 * 100 + second.high
+        return Amount(start, second.end, min(low, high), max(low, high), unit, first.decade or second.decade)
+
+    def _mention(self, message: Message, amount: Amount, state: State) -> Mention | None:
+        start, end, relation, hint = self._relation(message, amount)
+        plain = not (relation or amount.unit or amount.low != amount.high)
+        if plain and self._is_count(message, amount):
+            return Mention(start, end, Count(int(amount.low)))
+        field = self._field(message, replace(amount, start=start, end=end), relation, hint, state)
+        if amount.spelt and not amount.unit and (not field or plain):
+            return None
+        meaning: Meaning
+        if field:
+            meaning = Within(field.name, self._bounds(field, amount, relation or field.concept.bare))
+        elif plain and not message.opens_clause(end) and not message.gap(end):
+            return None  # part of a word, such as "3D"
+        else:
+            meaning = Unmet(message.typed(start, end), "not-understood" if plain else "not-in-catalog")
+        return Mention(start, end, meaning)
+
+    def _relation(self, message: Message, amount: Amount) -> tuple[int, int, str | None, str | None]:
+        """The span with its "under" or "or more", which of those it is, and the field if the words imply one."""
+        start, end = amount.start, amount.end
+        lead = start - (message.word(start - 1) == "the")
+        after = self._after.starting(message.words, end)
+        if after and not message.opens_clause(end) and not read_amount(message, after[0], self._latest_year):
+            return start, after[0], after[1], None
+        compared = self._degrees.ending(message.words, lead - 1) if message.word(lead - 1) == "than" else None
+        if compared and isinstance(compared[1], Comparison):
+            return compared[0], end, "over" if compared[1].more else "under", compared[1].field
+        if not (before := self._before.ending(message.words, lead)):
+            return start, end, None, None
+        start, relation = before
+        if relation == "near" and (outer := self._before.ending(message.words, start)):
+            start, relation = outer
+        temporal = " ".join(message.words[start:lead]) in load("numbers")["temporal"]
+        return start, end, relation, self._catalog.year_field if temporal else None
+
+    def _is_count(self, message: Message, amount: Amount) -> bool:
+        if not (float(amount.low).is_integer() and 1 <= amount.low < YEARS.min):
+            return False
+        cue = cues().ending(message.words, amount.start)
+        asked_for = bool(cue and cue[1].name in ("wanted", "show")) or message.word(amount.start - 1) == "top"
+        if amount.low == 1:
+            return bool(cue and cue[1].name == "show") and message.opens_clause(amount.end)
+        named = self._lexicon.fields.starting(message.words, amount.end)
+        return not named and (asked_for or message.word(amount.end) in (*self._nouns, "more"))
+
+    def _field(
+        self, message: Message, amount: Amount, relation: str | None, hint: str | None, state: State
+    ) -> Field | None:
+        fields = [field for field in self._fields if _scale(amount.unit, field)]
+        years = [field for field in fields if field.concept.name == "year"]
+        prices = [field for field in fields if field.concept.name == "price"]
+        is_year = YEARS.covers(Bounds(amount.low, amount.high)) and float(amount.low).is_integer()
+        named = self._named_fields(message, amount)
+        if amount.decade:
+            return next((field for field in years if field.name in named), next(iter(years), None))
+        fields = [field for field in fields if is_year or field not in years]
+        inside = [
+            f
+            for f in fields
+            if self._extent[f.name].min <= amount.low * _scale(amount.unit, f) <= self._extent[f.name].max
+        ]
+        guesses = [
+            [field for field in fields if field.name == hint],
+            [field for name in named for field in fields if field.name == name],
+            inside + fields if amount.unit else [],
+            [field for field in inside if state.question and field.name == state.question.field],
+            prices if relation in ("under", "at_most") else [],
+            years if is_year else [],
+            [field for field in fields if state.question and field.name == state.question.field and relation],
+            prices if relation else [],
+            inside if relation and len(inside) == 1 else [],
+        ]
+        return next((guess[0] for guess in guesses if guess), None)
+
+    def _named_fields(self, message: Message, amount: Amount) -> list[str]:
+        """The fields named close by in the same clause, nearest first."""
+        fields, clause, named = self._lexicon.fields, message.clauses[amount.start], []
+        for distance in range(FIELD_REACH):
+            after, before = amount.end + distance, amount.start - distance
+            if distance < 2 and after < len(message) and message.clauses[after] == clause:
+                named.append(fields.starting(message.words, after))
+            if before > 0 and message.clauses[before - 1] == clause:
+                named.append(fields.ending(message.words, before))
+        return [found[1] for found in named if found]
+
+    def _bounds(self, field: Field, amount: Amount, relation: str) -> Bounds:
+        scale, step = _scale(amount.unit, field), self._catalog.step(field.name)
+        low, high = round(amount.low * scale, 6), round(amount.high * scale, 6)
+        match relation:
+            case "under":
+                return Bounds(max=round((math.ceil(round(low / step, 6)) - 1) * step, 6))
+            case "over":
+                return Bounds(min=round((math.floor(round(high / step, 6)) + 1) * step, 6))
+            case "at_most" if low == high or amount.decade:
+                return Bounds(max=high)
+            case "at_least" if low == high or amount.decade:
+                return Bounds(min=low)
+            case "near" if low == high:
+                reach = NEAR_YEARS if field.concept.name == "year" else round(NEAR * low / step) * step
+                return Bounds(round(low - reach, 6), round(high + reach, 6))
+        return Bounds(low, high)
+
+
+def _scale(said: Unit | None, field: Field) -> float:
+    """What turns a number in the unit said into the field's unit; 0 if nothing does."""
+    own = unit_named(field.unit)
+    if said is None or (own is None and said.before and field.concept.name == "price"):
+        return 1
+    return said.size / own.size if own and own.dimension == said.dimension else 0

@@ -1,0 +1,141 @@
+"""Finding values and people's names in a message: exact, inflected, by alias, by surname and misspelt."""
+
+from collections.abc import Iterator
+
+from rapidfuzz.distance import OSA
+
+from convrec.language.words import Phrases, Words, stem
+from convrec.state import Attribute, State
+from convrec.understanding.layers import Meaning, Mention, Unmet, Values
+from convrec.understanding.lexicon import Lexicon
+from convrec.understanding.message import Message
+from convrec.understanding.vocabulary import Vocabulary
+
+ESTABLISHED = 3
+"""An English word is only taken for a surname if someone of that name has this many items."""
+
+
+class ValueFinder:
+    def __init__(self, lexicon: Lexicon, vocabulary: Vocabulary) -> None:
+        self._lexicon, self._vocabulary = lexicon, vocabulary
+        self._leads = {
+            field.name: Phrases((lead, True) for lead in field.concept.leads) for field in lexicon.catalog.wishable
+        }
+
+    def find(self, message: Message, state: State) -> Iterator[Mention]:
+        """Every candidate. They may overlap."""
+        for start in range(len(message)):
+            for end in range(start + 1, min(len(message), start + self._lexicon.longest_value) + 1):
+                meanings = self._values(message, start, end, state) or self._person(message, start, end, state)
+                yield from (Mention(start, end, meaning) for meaning in meanings)
+
+    def _values(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
+        key, senses = message.words[start:end], self._lexicon.senses
+        plain = all(message.filler[start:end]) or (len(key) == 1 and (len(key[0]) == 1 or key[0].isdigit()))
+        if key not in senses:
+            inflected = (
+                other for other in self._lexicon.by_stems.get(tuple(map(stem, key)), ()) if _inflects(key, other)
+            )
+            if plain or not (key := next(inflected, ())):
+                return []
+        if not senses[key]:
+            return [Unmet(message.typed(start, end), "not-in-catalog")]
+        # "M", "10" and "other" are values only where their field is spoken of.
+        if plain and key in self._lexicon.values and not self._pointed_at(message, start, end, senses[key][0], state):
+            return []
+        return [Values(self._narrowed(message, start, end, held, state)) for held in senses[key]]
+
+    def _person(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
+        lexicon, key = self._lexicon, message.words[start:end]
+        if message.typed(start, end).endswith(("'s", "’s")):
+            key = (*key[:-1], key[-1].removesuffix("s"))
+        name = key if key in lexicon.names else self._by_surname(message, start, end, key, state) or self._misspelt(key)
+        if not name or all(message.filler[start:end]):
+            return []
+        held = lexicon.names[name]
+        if len(key) == 1 and not self._is_meant_as_name(message, start, held, state):
+            return []
+        return [Values(self._narrowed(message, start, end, held, state))]
+
+    def _by_surname(self, message: Message, start: int, end: int, key: Words, state: State) -> Words | None:
+        """The best-known bearer, unless another given name stands before it."""
+        lexicon, before = self._lexicon, message.word(start - 1)
+        if not message.opens_clause(start) and not message.filler[start - 1] and (before,) not in lexicon.senses:
+            is_given_name = any(name[0] == before for name in lexicon.names_with.get(before, ()))
+            if (is_given_name or not self._vocabulary.is_english(before)) and before not in self._vocabulary.lower_case:
+                return None
+        if (
+            message.continues_with_content(end)
+            and message.capitalised(end)
+            and (message.word(end),) not in lexicon.senses
+        ):
+            return None
+        offered = state.question.values if state.question else ()
+        return max(
+            lexicon.surnames.get(key, ()),
+            key=lambda name: (lexicon.names[name][0].value in offered, lexicon.fame(name)),
+            default=None,
+        )
+
+    def _misspelt(self, key: Words) -> Words | None:
+        """A full name with a slip that happens to make another word, which mending word by word can't see."""
+        if len(key) < 2 or all(map(self._vocabulary.is_everyday, key)):
+            return None
+        typed, lexicon = " ".join(key), self._lexicon
+        names = {
+            name for word in (key[0], key[-1]) for name in lexicon.names_with.get(word, ()) if len(name) == len(key)
+        }
+        near = [name for name in names if OSA.distance(typed, " ".join(name)) <= len(typed) // 7]
+        return max(near, key=lambda name: (lexicon.fame(name), name), default=None)
+
+    def _is_meant_as_name(self, message: Message, at: int, held: list[Attribute], state: State) -> bool:
+        word = message.words[at]
+        established = sum(self._lexicon.uses[attribute] for attribute in held) >= ESTABLISHED
+        if self._named_fields(message, at, at + 1) & {attribute.field for attribute in held}:
+            return True
+        if state.question and held[0].value in state.question.values:
+            return True
+        if self._vocabulary.is_everyday(word):
+            return established and message.capitalised(at) and not message.capitalised(at - 1)
+        return established or not self._vocabulary.is_english(word)
+
+    def _narrowed(
+        self, message: Message, start: int, end: int, held: list[Attribute], state: State
+    ) -> tuple[Attribute, ...]:
+        return tuple(sorted(self._pointed_at(message, start, end, held, state) or held))
+
+    def _pointed_at(
+        self, message: Message, start: int, end: int, held: list[Attribute], state: State
+    ) -> list[Attribute]:
+        """Those whose field the words around them, or else the question just asked, point to."""
+        named = self._named_fields(message, start, end)
+        return (
+            [attribute for attribute in held if attribute.field in named]
+            or [attribute for attribute in held if self._leads[attribute.field].ending(message.words, start)]
+            or [attribute for attribute in held if state.question and attribute.field == state.question.field]
+        )
+
+    def _named_fields(self, message: Message, start: int, end: int) -> set[str]:
+        """The field named just before, at most a small word away, or else just after."""
+        fields = self._lexicon.fields
+        found = fields.ending(message.words, start)
+        if not found and start and message.filler[start - 1]:
+            found = fields.ending(message.words, start - 1)
+        if not found and not message.opens_clause(end) and (after := fields.starting(message.words, end)):
+            # In "<one> starring <another>", the field belongs to the name that follows it.
+            follows = after[0] + (message.word(after[0]) == "by")
+            found = (
+                None
+                if message.word(follows) in self._lexicon.names_with and message.continues_with_content(follows)
+                else after
+            )
+        return {found[1]} if found else set()
+
+
+def _inflects(typed: Words, value: Words) -> bool:
+    """Stems alone would take "animals" for "animation"."""
+    return all(
+        (len(word) > len(other) and word.startswith(other[:-1]))
+        or other in (word, word + "s", word + "es", word[:-1] + "ies")
+        for word, other in zip(typed, value, strict=True)
+    )

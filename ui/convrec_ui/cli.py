@@ -1,0 +1,111 @@
+"""The `convrec` command. Heavy libraries are imported only by the commands that need them."""
+
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from convrec.errors import ConvrecError
+from convrec.settings import Settings
+
+if TYPE_CHECKING:
+    from convrec.bot import Bot
+
+app = typer.Typer(
+    help="Turn a catalog file into a chatbot that finds the right item in a few turns.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+BotPath = Annotated[
+    Path | None,
+    typer.Argument(metavar="[BOT]", help="A folder made by build, or a catalog file. Default: the built-in catalog."),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help=f"Override a setting: {', '.join(vars(Settings()))}."),
+]
+User = Annotated[str | None, typer.Option(help="Rank for this user of the interactions file.", metavar="ID")]
+
+
+@app.command()
+def build(
+    catalog: Annotated[Path, typer.Argument(help="A CSV file, plain or gzipped, with a header row.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make or update.")],
+    interactions: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A CSV of user, item and optionally rating.")
+    ] = None,
+    validation: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Interactions to calibrate on. Default: a slice of --interactions."),
+    ] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="NAME=ROLE", help="Set a column's role.")] = None,
+) -> None:
+    """Make a bot from a catalog, and print what was understood of each column."""
+    columns = _pairs("--column", "NAME=ROLE", column, last=True)
+    from convrec.building.build import Sources, build
+    from convrec_ui.reports import print_build, progress_bars
+
+    with progress_bars() as progress:
+        manifest, changed = build(Sources(catalog, interactions, validation, columns), out, progress)
+    print_build(manifest, out, changed)
+
+
+@app.command()
+def serve(
+    bot: BotPath = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
+    user: User = None,
+    overrides: Overrides = None,
+) -> None:
+    """Serve the chat page."""
+    from convrec.store.database import default_url
+    from convrec_ui.server import listen, run
+
+    with listen(host, port) as socket:
+        run(_load(bot, overrides, os.environ.get("CONVREC_DATABASE_URL") or default_url()), socket, user)
+
+
+@app.command()
+def chat(
+    bot: BotPath = None,
+    json: Annotated[
+        bool, typer.Option("--json", help="One JSON request a line in, one JSON reply a line out.")
+    ] = False,
+    user: User = None,
+    overrides: Overrides = None,
+) -> None:
+    """Chat in the terminal."""
+    from convrec_ui.terminal import chat_as_json, chat_as_text
+
+    (chat_as_json if json else chat_as_text)(_load(bot, overrides), user)
+
+
+def _load(path: Path | None, overrides: list[str] | None, database_url: str | None = None) -> "Bot":
+    settings = _pairs("--set", "KEY=VALUE", overrides)
+    Settings().updated(settings)
+    from convrec.bot import Bot
+    from convrec_ui.reports import progress_bars
+
+    with progress_bars() as progress:
+        return Bot.load(path, database_url=database_url, progress=progress, **settings)
+
+
+def _pairs(option: str, shape: str, texts: list[str] | None, last: bool = False) -> dict[str, str]:
+    """Split at the first "=", or at the last."""
+    if wrong := [text for text in texts or () if "=" not in text]:
+        raise ConvrecError(f"{option} needs {shape}, not {wrong[0]!r}")
+    pairs = (text.rsplit("=", 1) if last else text.split("=", 1) for text in texts or ())
+    return {key.strip(): value.strip() for key, value in pairs}
+
+
+def main() -> None:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    try:
+        app()
+    except ConvrecError as error:
+        sys.exit(f"convrec: {error}")
