@@ -20,8 +20,8 @@ from convrec.building import folder
 from convrec.building.priors import fit_prior, load_prior, split, usable_popularity
 from convrec.catalog.interactions import DISLIKE, LIKE, NEUTRAL, Interactions
 from convrec.recommender.calibration import calibrate
-from convrec.recommender.prior import FEATURES, LIKENESS_FEATURES, SHIPPED_WEIGHTS, Blend
-from convrec.recommender.signals import Signals, factorise
+from convrec.recommender.prior import FEATURES, SHIPPED_WEIGHTS, Blend
+from convrec.recommender.signals import SIMILARITIES, Signals, factorise
 
 CPU = torch.device("cpu")
 STIFFNESS = 2000
@@ -43,7 +43,7 @@ def write_shipped(bot: folder.BotFolder) -> None:
             part: {feature: round(weight, 3) for feature, weight in zip(features, tensor.tolist(), strict=True)}
             for part, features, tensor in (
                 ("linear", FEATURES, blend.linear),
-                ("likeness", LIKENESS_FEATURES, blend.likeness),
+                ("likeness", SIMILARITIES, blend.likeness),
             )
         }
     SHIPPED_WEIGHTS.write_text(json.dumps(weights, indent=1) + "\n")
@@ -63,9 +63,8 @@ def measure(bot: folder.BotFolder) -> None:
 
     liked, had, targets = dense(known, LIKE), dense(known, LIKE, NEUTRAL, DISLIKE), dense(test, LIKE)
     by_popularity = ((liked.sum(0) + 0.5).log() - 15 * had).log_softmax(1)
-    print(
-        f"{int(targets.sum()):,} likes set aside\n\n| Prior | Log likelihood | In the top 10 | Predicted |\n|---|---|---|---|"
-    )
+    print(f"{int(targets.sum()):,} likes set aside\n")
+    print("| Prior | Log likelihood | In the top 10 | Predicted |\n|---|---|---|---|")
     for name, scores in (("Popularity", by_popularity), ("Blend", prior.of(liked, dense(known, DISLIKE), had))):
         top, total = scores.topk(10), targets.sum()
         hits, predicted = targets.gather(1, top.indices).sum(), top.values.exp().sum(1) @ targets.sum(1)

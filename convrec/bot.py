@@ -25,7 +25,7 @@ from convrec.recommender.graph import Graph
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.tensors import choose_device
 from convrec.settings import Settings
-from convrec.state import State
+from convrec.state import Feedback, State
 from convrec.store.conversations import Conversation, Turn
 from convrec.store.database import IN_MEMORY, open_database
 from convrec.understanding.encoder import encoder_source, load_encoder, same_encoder
@@ -68,7 +68,7 @@ class Bot:
         progress: Progress = silent,
         **settings: object,
     ) -> Self:
-        """Opens a bot folder, a catalog file (built once into the user's cache) or, given nothing, the built-in catalog.
+        """Opens a bot folder, a catalog file (built once into the user's cache), or else the built-in catalog.
 
         Conversations go to `database_url`, or else to CONVREC_DATABASE_URL, or else stay in memory. Any other
         keyword is a setting, and overrides bot.toml. Raises `ConvrecError` with the cause.
@@ -161,4 +161,4 @@ class Bot:
         try:
             return Understanding(parse_feedback(option["feedback"], self.catalog, state)), option["label"]
         except BadRequest:  # a rebuild has removed what the button named
-            return Understanding(unmet=(Unmet(option["label"], "not-in-catalog"),)), option["label"]
+            return Understanding(Feedback(), unmet=(Unmet(option["label"], "not-in-catalog"),)), option["label"]

@@ -149,6 +149,10 @@ class Answer:
     def wishes(self) -> tuple[Wish, ...]:
         return () if self.picked is None else self.question.wishes(self.picked)
 
+    @property
+    def outcome(self) -> Outcome:
+        return Outcome.SKIPPED if self.picked is None else Outcome.PICKED if self.picked else Outcome.DECLINED
+
 
 @dataclass(frozen=True)
 class Stated:
@@ -249,8 +253,7 @@ class State(Stated):
         state = replace(self, wishes=wishes)
         if self.question:
             answer = Answer(self.question, _picked(self.question, feedback, added))
-            outcome = {None: Outcome.SKIPPED, (): Outcome.DECLINED}.get(answer.picked, Outcome.PICKED)
-            state = replace(state, answers=(*self.answers, answer), outcomes=(*self.outcomes, outcome))
+            state = replace(state, answers=(*self.answers, answer), outcomes=(*self.outcomes, answer.outcome))
             state = replace(state, question=None, last_field=self.question.field)
         # An answer whose wish was taken back or overruled no longer counts as evidence.
         state = replace(state, answers=tuple(a for a in state.answers if set(a.wishes) <= set(wishes)))

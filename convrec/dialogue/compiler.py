@@ -19,6 +19,8 @@ from convrec.understanding.text_index import TextIndex
 
 FADING = 0.4
 """Each item liked in this search counts this much beside the one liked after it."""
+AVERSION = 0.15
+"""A disliked item pushes its like down by this share of what asking for them would lift them."""
 DISTANCE_COST = 4.0
 """What a near miss loses in log probability for lying a standard deviation outside a range."""
 CACHED_CELLS = 5_000_000
@@ -107,7 +109,9 @@ class Compiler:
         if (items := self.judge.items(anchors)).numel():
             weights = FADING ** torch.arange(items.shape[1] - 1, -1, -1, device=items.device)
             likelihood = self._prior.likeness(likelihood.scatter(1, items, weights[None]))
-        return likelihood + self._prior.aversion(self._profile(list(disliked))) if disliked else likelihood
+        if disliked:
+            likelihood = likelihood - AVERSION * self._prior.likeness(self._profile(list(disliked)))
+        return likelihood
 
     def _profile(self, ids: list[str]) -> Tensor:
         return marks(self.judge.items(ids), self._graph.items).float()

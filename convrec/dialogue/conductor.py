@@ -38,7 +38,8 @@ class Conductor:
         if feedback.undo:
             notes.append("Undone." if undone else "There's nothing to undo.")
             if state.undo_to is not None:
-                state, undo_to = state_at(state.undo_to), state.undo_to
+                undo_to = state.undo_to
+                state = state_at(undo_to)
         elif idle and not feedback.restart:
             if state.question and feedback.answer is not None:
                 feedback = replace(

@@ -10,9 +10,9 @@ from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
 from convrec.dialogue.turn import Dialogue, Insight, Move
 from convrec.dialogue.views import Json, state_view, wishes_view
 from convrec.recommender.signals import Signals
-from convrec.state import OPINIONS, Feedback, Has, Indifferent, Question, State, Wish, fields_of, is_hard
+from convrec.state import OPINIONS, Attribute, Feedback, Has, Indifferent, Question, State, Wish, fields_of, is_hard
 from convrec.understanding.layers import Act, Unmet
-from convrec.understanding.tracker import Unplaced
+from convrec.understanding.opinions import Unplaced
 
 OPINION_LABELS = {"liked": "Like {}", "disliked": "Not for me: {}", "seen": "Seen {}", "accepted": "Chose {}"}
 MOST_VALUES_TOLD = 15
@@ -63,7 +63,11 @@ class Responder:
         say, sentences = self.say, []
         added = [wish for wish in state.wishes if wish not in before.wishes]
         dropped = [wish for wish in before.wishes if wish not in state.wishes and not _is_superseded(wish, added)]
-        taken = [say.wishes(added)] if added else []
+        shrugs = [wish for wish in added if _is_shrug(wish, state)]
+        taken = [phrase for phrase, _ in say.grouped(wish for wish in added if wish not in shrugs)]
+        taken += [
+            f"no further wish on {self._catalog.fields[name].label}" for wish in shrugs for name in fields_of(wish)
+        ]
         if feedback.liked:
             taken.append(f"something like {say.items(feedback.liked)}")
         if taken:
@@ -75,7 +79,7 @@ class Responder:
         ]:
             sentences.append(f"I've forgotten what you said of {say.items(forgotten)}.")
         if feedback.seen:
-            sentences.append(f"You know {say.items(feedback.seen)} already, so I'll leave that out.")
+            sentences.append(f"I'll leave out {say.items(feedback.seen)}.")
         if feedback.disliked:
             sentences.append(f"Noted: not {say.items(feedback.disliked)}, and less of the kind.")
         if feedback.reject:
@@ -138,7 +142,9 @@ class Responder:
         catalog, field = self._catalog, self._catalog.fields[name]
         values = catalog.values[name]
         if field.role != "number":
-            values = sorted(values, key=lambda value: -catalog.renown[catalog.attribute_position[name, value]])
+            values = sorted(
+                values, key=lambda value: -catalog.renown[catalog.attribute_position[Attribute(name, value)]]
+            )
         question = Question(name, tuple(values[:MOST_VALUES_TOLD]), field.role, binding=False)
         choices = [self.say.choice(question, value) for value in question.values]
         rest = [f"{len(values) - len(choices):,} more"] * (len(values) > len(choices))
@@ -230,7 +236,7 @@ class Responder:
             draft.sentences.append(
                 f"Here is the one {self.say.noun} that matches." if matches == 1 else f"Here are {pool}."
             )
-        elif state.passed:
+        elif state.passed and feedback.show:
             draft.sentences.append(f"Here {'is one' if confirmed == 1 else f'are {confirmed}'} more of {pool}.")
         else:
             draft.sentences.append(
@@ -263,7 +269,7 @@ class Responder:
         draft.sentences.append(self._nearest(len(draft.items)).strip())
 
     def _offer_to_drop(self, draft: Draft, state: State, matches: int) -> tuple[Wish, int] | None:
-        """Adds a button for each wish that holds items back, and returns the newest such wish with what it would free."""
+        """Adds a button for each wish that holds items back. Returns the newest, and the matches without it."""
         freed = [(wish, self._dialogue.matches(state, but=wish)) for wish in reversed(state.wishes) if is_hard(wish)]
         helpful = [(wish, count) for wish, count in freed if count > matches]
         for wish, count in helpful[:4]:
@@ -304,8 +310,7 @@ class Responder:
 
     def _understood(self, state: State) -> list[Json]:
         """Each thing that the state holds, in words, with the feedback that takes it out."""
-        chosen = {name for wish in state.wishes if isinstance(wish, Has) for name in fields_of(wish)}
-        wishes = [wish for wish in state.wishes if not (isinstance(wish, Indifferent) and wish.field in chosen)]
+        wishes = [wish for wish in state.wishes if not _is_shrug(wish, state)]
         entries = [
             ("wish" if is_hard(group[0]) else "preference", capitalised(phrase), wishes_view(group))
             for phrase, group in self.say.grouped(wishes)
@@ -329,6 +334,13 @@ class Responder:
             ],
             "values": {"ask": ask, "recommend": recommend, "unit": self._dialogue.policy.unit},
         }
+
+
+def _is_shrug(wish: Wish, state: State) -> bool:
+    """Indifference to further values of a field that already has one."""
+    return isinstance(wish, Indifferent) and any(
+        other != wish and wish.field in fields_of(other) for other in state.wishes
+    )
 
 
 def _is_superseded(wish: Wish, added: list[Wish]) -> bool:

@@ -1,6 +1,7 @@
 """One turn: feedback changes the state, the state gives a belief, and the policy asks or recommends."""
 
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import torch
 from torch import Tensor
@@ -9,7 +10,7 @@ from convrec.catalog.catalog import Catalog
 from convrec.dialogue.compiler import Compiler, excluded
 from convrec.protocols import Actions, Belief, Observation, Policy
 from convrec.recommender.belief import NEVER, best_rows, sort_by
-from convrec.recommender.evidence import BROKEN, UNKNOWN
+from convrec.recommender.evidence import BROKEN, OUT, UNKNOWN
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.slates import choose
 from convrec.recommender.tensors import marks
@@ -75,7 +76,7 @@ class Dialogue:
         return replace(observed, belief=sort_by(self._graph, observed.evidence, observed.belief, numbers))
 
     def _requested(self, state: State, feedback: Feedback, observed: Observation) -> Actions | None:
-        """The action if it isn't the policy's to choose: the person asked for one, or there is little to choose from."""
+        """The action if it isn't the policy's to choose: the person asked for one, or few items are left."""
         best_question = observed.questions.attributes[:, 0]
         length = feedback.show or self._settings.slate
         if feedback.ask and int(best_question.max()) >= 0 and observed.belief.left > 1:
@@ -88,18 +89,27 @@ class Dialogue:
         """(1, up to length): matches, then unknowns. Near misses come only once no match is left."""
         tier, belief = observed.evidence.tier, observed.belief
         variety = 0 if _sort(state) else self._settings.variety
-        intact = self._graph.any_row(tier < BROKEN)
 
-        def best(among: Tensor) -> Tensor:
-            ranking = belief.ranking.masked_fill(~among, NEVER)
-            items = choose(self._graph, self.recommender.vectors, ranking, length, variety)
-            return items[items >= 0]
+        def best(rows: Tensor, count: int = length) -> list[int]:
+            ranking = belief.ranking.masked_fill(~self._graph.any_row(rows), NEVER)
+            items = choose(self._graph, self.recommender.vectors, ranking, count, variety)
+            return [item for item in items[0].tolist() if item >= 0]
 
         if belief.left:
-            return best(intact)[None]
-        # Unknowns are mostly obscure, so they leave at least half of the list to near misses.
-        unknowns, misses = best(self._graph.any_row(tier == UNKNOWN)), best(~intact)
-        return torch.cat([unknowns[: max(length // 2, length - len(misses), 1)], misses])[None, :length]
+            return torch.tensor([best(tier < BROKEN)], device=tier.device)
+
+        # Near misses take turns, so that the person sees what giving up each wish would bring.
+        verdicts = [self.judge.verdict(wish) for wish in reversed(state.wishes) if is_hard(wish)]
+        misses = [best((tier == BROKEN) & ~verdict.meets) for verdict in verdicts[:length]]
+        in_turn = [item for items in zip_longest(*misses) for item in items if item is not None]
+        # Items that the catalog says little of are mostly obscure, so they get few of the places.
+        doubts = sum((~verdict.meets for verdict in verdicts), torch.zeros_like(tier))
+        unknowns = best((tier == UNKNOWN) & (doubts == 1), max(1, length // 3))
+        by_title: dict[int, int] = {}
+        for item in (*unknowns, *in_turn, *best(tier < OUT)):
+            by_title.setdefault(int(self.catalog.layout.namesake[item]), item)
+        chosen = torch.tensor([list(by_title.values())[:length]], dtype=torch.long, device=tier.device)
+        return chosen.gather(1, tier.gather(1, best_rows(self._graph, belief, chosen)).argsort(stable=True))
 
     def _question(self, offered: Tensor) -> Question | None:
         positions = [position for position in offered.tolist() if position >= 0]

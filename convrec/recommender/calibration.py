@@ -11,8 +11,8 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from convrec.recommender.prior import Blend, history_features, likeness_features
-from convrec.recommender.signals import GENERAL, Signals
+from convrec.recommender.prior import Blend, history_features
+from convrec.recommender.signals import GENERAL, SIMILARITIES, Signals
 
 HELD_OUT_SHARE = 0.2
 MOST_PEOPLE = 1500
@@ -45,7 +45,7 @@ class _Sample:
     stranger: Tensor
     """The same, as if they had no history."""
     likeness: Tensor
-    """(people, sampled items, LIKENESS_FEATURES), to one item that they liked."""
+    """(people, sampled items, SIMILARITIES), to one item that they liked."""
     log_count: Tensor
     """(people, sampled items): the log of how many items each stands for."""
     targets: Tensor
@@ -91,12 +91,12 @@ def _sample(signals: Signals, people: People, lines: Any, generator: torch.Gener
     )
     noise = torch.rand(liked.shape, generator=generator).to(signals.device)
     anchor = liked * (liked * noise == (liked * noise).amax(1, keepdim=True))
-    history, likeness = history_features(signals, liked, disliked), likeness_features(signals, anchor)
+    history, likeness = history_features(signals, liked, disliked), signals.resemblance(anchor)
 
     targets = (targets > 0) & (
         targets * noise >= (targets * noise).topk(min(MOST_TARGETS, signals.items)).values[:, -1:]
     )
-    promise = history[..., : likeness.shape[2]].sum(2) + likeness.sum(2) + 1e4 * (targets.float() - had)
+    promise = history[..., : len(GENERAL) + len(SIMILARITIES)].sum(2) + likeness.sum(2) + 1e4 * (targets.float() - had)
     exact = promise.topk(min(EXACT, signals.items)).indices
     rest = noise.scatter(1, exact, -1).topk(min(SAMPLED, signals.items - exact.shape[1])).indices
     items = torch.cat([exact, rest], 1)

@@ -10,14 +10,13 @@ from convrec.recommender.signals import GENERAL, SIMILARITIES, Signals
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("blend.json")
 FEATURES = (*GENERAL, *(f"{side} {name}" for side in ("liked", "disliked") for name in SIMILARITIES), "history length")
-LIKENESS_FEATURES = FEATURES[: len(GENERAL) + len(SIMILARITIES)]
 HIDDEN = 16
 ALREADY_HAD = -15.0
 """Items in a person's history come last, but a search that only they meet still finds them."""
-EMPHASIS = 3.0
-"""Asking for something like an item says more than having liked it, which is all that interactions can teach."""
-AVERSION = 0.5
-"""A disliked item pushes its neighbours down by this share of what a like would lift them."""
+EMPHASIS = (1.0, 1.0, 1.0, 3.5, 5.0)
+SHARPNESS = 10.0
+"""Interactions teach only what liking an item says. Asking for something like it says more, and most of all about
+content. So the fitted weights of the similarities are multiplied by EMPHASIS, and scaled to sum to SHARPNESS."""
 
 
 class Blend(nn.Module):
@@ -26,7 +25,7 @@ class Blend(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.linear = nn.Parameter(torch.zeros(len(FEATURES)))
-        self.likeness = nn.Parameter(torch.zeros(len(LIKENESS_FEATURES)))
+        self.likeness = nn.Parameter(torch.zeros(len(SIMILARITIES)))
         start = torch.randn(HIDDEN, len(FEATURES), generator=torch.Generator().manual_seed(0))
         self.hidden = nn.Parameter(start / len(FEATURES) ** 0.5)
         self.bias, self.output = nn.Parameter(torch.zeros(HIDDEN)), nn.Parameter(torch.zeros(HIDDEN))
@@ -37,7 +36,7 @@ class Blend(nn.Module):
         weights = json.loads(SHIPPED_WEIGHTS.read_text())["with interactions" if interactions else "without"]
         blend = cls()
         blend.linear.data = torch.tensor([weights["linear"][name] for name in FEATURES])
-        blend.likeness.data = torch.tensor([weights["likeness"][name] for name in LIKENESS_FEATURES])
+        blend.likeness.data = torch.tensor([weights["likeness"][name] for name in SIMILARITIES])
         return blend
 
     def forward(self, features: Tensor) -> Tensor:
@@ -47,11 +46,8 @@ class Blend(nn.Module):
 def history_features(signals: Signals, liked: Tensor, disliked: Tensor) -> Tensor:
     """(people, items, FEATURES) from two (people, items) profiles."""
     length = (liked.sum(1).log1p() / 4)[:, None, None].expand(-1, signals.items, 1)
-    return torch.cat([likeness_features(signals, liked), signals.similarity(disliked), length], 2)
-
-
-def likeness_features(signals: Signals, liked: Tensor) -> Tensor:
-    return torch.cat([signals.general.expand(len(liked), -1, -1), signals.similarity(liked)], 2)
+    general = signals.general.expand(len(liked), -1, -1)
+    return torch.cat([general, signals.similarity(liked), signals.similarity(disliked), length], 2)
 
 
 class Prior:
@@ -64,8 +60,5 @@ class Prior:
 
     def likeness(self, anchors: Tensor) -> Tensor:
         """(people, items): the log likelihood of asking for something like these (people, items) weighted items."""
-        return EMPHASIS * (likeness_features(self.signals, anchors) @ self._blend.likeness)
-
-    def aversion(self, disliked: Tensor) -> Tensor:
-        """(people, items): the log likelihood of having turned these (people, items) items down."""
-        return -AVERSION * (self.signals.similarity(disliked) @ self._blend.likeness[len(GENERAL) :])
+        weights = self._blend.likeness.clamp(min=0) * anchors.new_tensor(EMPHASIS)
+        return self.signals.resemblance(anchors) @ (SHARPNESS * nn.functional.normalize(weights, p=1, dim=0))

@@ -18,6 +18,8 @@ RARE = 0.02
 """A choice offers no value whose chance is this close to 0 or to 1."""
 COVERAGE = 0.4
 """A choice is only offered if one of its values is at least this likely to suit."""
+FOLLOW_UP = 0.7
+"""People would rather be asked something new than more about a field that they have spoken of."""
 CERTAIN = 1e-5
 
 
@@ -44,8 +46,9 @@ class Questioner:
         if not self._spans:
             nothing = belief.rows.new_zeros(len(belief.rows), CANDIDATES)
             return Questions(nothing.long()[..., None] - 1, nothing[..., None], nothing, nothing)
-        chance = product(self._holders, belief.rows).masked_fill_(evidence.closed[:, self._askable], 0)
-        return self._choices(chance, evidence.last_field) if self._style == "choice" else self._yes_no(chance)
+        closed = evidence.closed[:, self._askable]
+        chance = product(self._holders, belief.rows).masked_fill_(closed, 0)
+        return self._choices(chance, closed, evidence.last_field) if self._style == "choice" else self._yes_no(chance)
 
     def _yes_no(self, chance: Tensor) -> Questions:
         top = best(torch.minimum(chance, 1 - chance), CANDIDATES, CERTAIN)
@@ -53,7 +56,7 @@ class Questioner:
         attributes = self._askable[top].masked_fill(top < 0, -1)
         return Questions(attributes[..., None], yes[..., None], bits(yes) + bits(1 - yes), torch.minimum(yes, 1 - yes))
 
-    def _choices(self, chance: Tensor, last_field: Tensor) -> Questions:
+    def _choices(self, chance: Tensor, closed: Tensor, last_field: Tensor) -> Questions:
         """One question for each field, offering its likeliest values."""
         chance = chance.masked_fill(chance > 1 - RARE, 0)
         tops = [best(chance[:, start:end], CHOICES, RARE) for start, end in self._spans]
@@ -68,6 +71,8 @@ class Questioner:
         ease = self._graph.ease[self._fields]
         information = ease * (bits(answers).sum(2) - covered * overlap.log2())
 
+        spoken_of = torch.stack([closed[:, start:end].any(1) for start, end in self._spans], 1)
+        information *= torch.where(spoken_of, FOLLOW_UP, 1)
         information *= (covered >= COVERAGE) & (offered[..., 1] >= 0)
         repeats = self._fields == last_field[:, None]
         information *= ~(repeats & (information * ~repeats > CERTAIN).any(1, keepdim=True))

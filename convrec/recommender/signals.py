@@ -15,6 +15,7 @@ from convrec.recommender.tensors import product, sparse
 GENERAL = ("likes", "never liked", "popularity column", "attribute count")
 SIMILARITIES = ("item neighbours", "user neighbours", "factors", "attributes", "text")
 FACTORS = 96
+ITEMS_A_DEGREE = 50
 SHRINKAGE = 10.0
 """Added to an item's number of likes, so that a few coincidences don't make two items neighbours."""
 
@@ -32,7 +33,7 @@ def factorise(likes: Any) -> Tensor:
 
 
 class Signals:
-    """`likes` is a sparse (users, items) matrix, `vectors` the items' text vectors, `popularity` the column's scores."""
+    """`likes` is sparse (users, items), `vectors` the items' text vectors, `popularity` that column's scores."""
 
     def __init__(
         self,
@@ -56,6 +57,10 @@ class Signals:
         self.text = normalize(vectors - vectors.mean(0)).to(device)
         """(items, dimensions): unit vectors, less what all the items' texts have in common."""
         self._factors = factors.to(device)
+        powers = self.popularity()[:, None] ** torch.arange(1 + min(3, self.items // ITEMS_A_DEGREE), device=device)
+        basis, sizes, _ = torch.linalg.svd(powers.double(), full_matrices=False)
+        self._trend = (basis * (sizes > 1e-6 * sizes[0])).float()
+        """(items, up to 4): an orthonormal basis for the smooth functions of popularity."""
         self._attributes = _both_ways(_unit_lines(attributes, 1e-9), device)
         self._items = _both_ways(_unit_lines(likes.T, SHRINKAGE), device)
         self._users = _both_ways(_unit_lines(likes, SHRINKAGE).T, device)
@@ -71,6 +76,11 @@ class Signals:
             profiles @ self.text @ self.text.T,
         ]
         return torch.stack([_standardised(score) for score in scores], 2)
+
+    def resemblance(self, profiles: Tensor) -> Tensor:
+        """`similarity`, less what popularity explains. Otherwise every item would resemble the best-sellers."""
+        similarity = self.similarity(profiles)
+        return similarity - self._trend @ (self._trend.T @ similarity)
 
     def popularity(self) -> Tensor:
         """(items,): above 0 for items that are more liked, or higher in the popularity column, than most."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -69,10 +69,7 @@ class Conversation:
     def _read(self, query: Select[Any]) -> list[Turn]:
         with self._connection() as connection:
             rows = connection.execute(query).all()
-        return [
-            Turn(**row._asdict() | {"state": load_state(row.state), "time": row.time.replace(tzinfo=UTC)})
-            for row in rows
-        ]
+        return [replace(Turn(*row), state=load_state(row.state), time=row.time.replace(tzinfo=UTC)) for row in rows]
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

@@ -42,7 +42,7 @@ def dump_state(state: State) -> Json:
 def load_state(stored: Json) -> State:
     if stored["version"] > VERSION:
         raise ConvrecError("this conversation was stored by a newer convrec; upgrade to go on with it")
-    parts = {field.name: _frozen(stored[field.name]) for field in fields(State)} | {
+    parts: Json = {field.name: _frozen(stored[field.name]) for field in fields(State)} | {
         "wishes": tuple(map(_load_wish, stored["wishes"])),
         "answers": tuple(Answer(_load_question(answer), _frozen(answer["picked"])) for answer in stored["answers"]),
         "outcomes": tuple(map(Outcome, stored["outcomes"])),

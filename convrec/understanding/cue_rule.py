@@ -57,7 +57,9 @@ class CueRule:
 
         if message.word(0) in language["joins"] and message.word(0) not in language["alternatives"]:
             acts.add(Act.ALSO)
-        asks_for_something = any(cue.table == "before" for clause in clauses for _, cue in clause.cues.values())
+        asks_for_something = any(
+            cue.name in ("wanted", "topic") for clause in clauses for _, cue in clause.cues.values()
+        )
         if message.is_question and not (mentions or acts or asks_for_something):
             acts.add(Act.OFF_TOPIC)
         return Reading(tuple(stances), frozenset(acts), frozenset(soft), frozenset(spent))
@@ -117,7 +119,7 @@ def _spread(
     message: Message, clause: _Clause, named: dict[int, Mention], stances: list[Stance], acts: set[Act], cue: str | None
 ) -> str | None:
     """Gives the clause's words their stances. Returns the cue that still holds at its end."""
-    language, last, unmarked = load("cues"), None, []
+    language, last, unmarked = load("cues"), None, list[int]()
     for at in range(clause.start, clause.end):
         if at in clause.cues and (found := clause.cues[at][1]).table != "acts":
             if found.table == "after":

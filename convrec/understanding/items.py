@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from convrec.language import load
 from convrec.language.words import by_meaning
 from convrec.state import State
-from convrec.understanding.cues import OPINION_CUES, cues
+from convrec.understanding.cues import OPINION_CUES, cues, lone_phrases
 from convrec.understanding.layers import Items, Mention, Unmet
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
@@ -48,7 +48,8 @@ class TitleFinder:
             fame = self._catalog.popularity[items[0]]
             well_known = fame >= WELL_KNOWN or not self._catalog.popularity.any()
             rare = not all(self._vocabulary.is_everyday(message.words[at]) for at in content)
-            stands_out = capitals or rare or (well_known and (len(content) > 1 or (first, last) == (0, len(message))))
+            is_whole_message = (first, last) == (0, len(message)) and message.words not in lone_phrases().meanings
+            stands_out = capitals or rare or (well_known and (len(content) > 1 or is_whole_message))
             part_of_name = runs_on and message.capitalised(last)
             evident = (judged and not runs_on) or (
                 stands_out and not part_of_name and (judged or not runs_on or len(content) > 1)

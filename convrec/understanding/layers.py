@@ -85,6 +85,7 @@ class Act(StrEnum):
     REFUSE = auto()
     SEEN = auto()
     """Said of nothing in particular: "already seen"."""
+    SIMILAR = auto()
     MORE = auto()
     SHOW = auto()
     NARROW = auto()

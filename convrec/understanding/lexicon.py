@@ -36,7 +36,7 @@ class Lexicon:
                 self.names_with[word].append(name)
 
         self.senses: dict[Words, list[list[Attribute]]] = {key: [held] for key, held in self.values.items()}
-        """What a phrase stands for: all of the outer list, each in any field of its inner list. Empty if known to be absent."""
+        """The values that a phrase stands for, each in every field that has it. None, for a place that is absent."""
         self._add_aliases()
         self.by_stems: dict[Words, list[Words]] = defaultdict(list)
         for key in self.senses:
@@ -79,11 +79,11 @@ class Lexicon:
         for kind in ("kinds", "places"):
             for line in thesaurus[kind]:
                 keys = list(map(words, line))
-                held = next(([self.values[key]] for key in keys if key in self.values), [])
-                for key in keys if held or kind == "places" else ():
-                    self.senses.setdefault(key, held)
-                    if held and len(key) == 2:
-                        self.senses.setdefault(("".join(key),), held)
+                sense = next(([self.values[key]] for key in keys if key in self.values), [])
+                for key in keys if sense or kind == "places" else ():
+                    self.senses.setdefault(key, sense)
+                    if sense and len(key) == 2:
+                        self.senses.setdefault(("".join(key),), sense)
         for alias, parts in thesaurus["compounds"].items():
             senses = [self.senses.get(words(part)) for part in parts]
             if all(senses):

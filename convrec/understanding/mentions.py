@@ -11,11 +11,8 @@ from convrec.understanding.layers import FieldName, Mention, Values
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
 from convrec.understanding.quantities import QuantityFinder
-from convrec.understanding.values import ValueFinder
+from convrec.understanding.values import PROLIFIC, ValueFinder
 from convrec.understanding.vocabulary import Vocabulary
-
-PROLIFIC = 6
-"""Someone with this many items is likelier to be meant than an item that bears their name as its title."""
 
 
 class LexiconMentions:

@@ -8,7 +8,7 @@ import numpy as np
 
 from convrec.catalog.fields import Field
 from convrec.language import load
-from convrec.language.concepts import Unit, unit_named
+from convrec.language.concepts import Unit, concepts, unit_named
 from convrec.language.words import Phrases, by_meaning
 from convrec.state import Bounds, Sort, State, Within
 from convrec.understanding.amounts import Amount, read_amount
@@ -38,19 +38,27 @@ class QuantityFinder:
         self._extent = {name: Bounds(float(numbers.min()), float(numbers.max())) for name, numbers in known.items()}
         self._latest_year = self._extent.get(catalog.year_field or "", Bounds(max=2020)).max
 
-        degrees: list[tuple[str, Within | Comparison | Sort]] = []
+        degrees: list[tuple[str, Meaning]] = []
         for field in reversed(self._fields):
             low, high = np.quantile(known[field.name], [VAGUE_SHARE, 1 - VAGUE_SHARE], method="nearest").tolist()
             for more, forms, bounds in (
                 (False, field.concept.low, Bounds(max=low)),
                 (True, field.concept.high, Bounds(min=high)),
             ):
-                meanings: dict[str, Within | Comparison | Sort] = {
+                meanings: dict[str, Meaning] = {
                     "vague": Within(field.name, bounds),
                     "comparing": Comparison(field.name, more),
                     "extreme": Sort(field.name, descending=more),
                 }
                 degrees += [(phrase, meanings[form]) for form, phrases in forms.items() for phrase in phrases]
+        absent = [
+            kind for kind in concepts().values() if kind.numeric and kind not in [f.concept for f in self._fields]
+        ]
+        self._absent = Phrases((alias, True) for kind in absent for alias in kind.aliases)
+        """Words for numbers that this catalog doesn't have."""
+        for phrases in (phrases for kind in absent for phrases in (*kind.low.values(), *kind.high.values())):
+            # A single word, such as "light", may well mean something else here.
+            degrees += [(phrase, Unmet(phrase, "not-in-catalog")) for phrase in phrases if " " in phrase]
         self._degrees = Phrases(degrees)
 
     def find(self, message: Message, state: State) -> Iterator[Mention]:
@@ -105,7 +113,11 @@ class QuantityFinder:
             meaning = Within(field.name, self._bounds(field, amount, relation or field.concept.bare))
         elif plain and not message.opens_clause(end) and not message.gap(end):
             return None  # part of a word, such as "3D"
+        elif plain and not message.opens_clause(start) and not message.filler[start - 1]:
+            return None  # part of a phrase, such as "World War 2"
         else:
+            start = (self._absent.ending(message.words, start) or (start,))[0]
+            end = (self._absent.starting(message.words, end) or (end,))[0]
             meaning = Unmet(message.typed(start, end), "not-understood" if plain else "not-in-catalog")
         return Mention(start, end, meaning)
 

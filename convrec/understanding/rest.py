@@ -1,4 +1,4 @@
-"""Layer 3: the words that nothing else explains become free phrases, or are reported. None is a hard wish for an item."""
+"""Layer 3: the words that nothing else explains become free phrases, or are reported."""
 
 from collections.abc import Iterator, Sequence
 
@@ -29,7 +29,8 @@ class FreePhrases:
         self._name_words = lexicon.names_with
 
     def read(self, message: Message, mentions: Sequence[Mention], reading: Reading) -> list[Wish | Unmet]:
-        spans = list(_phrases(message, mentions, reading))
+        # A dropped phrase asks for nothing. If it names an earlier wish, that wish is withdrawn.
+        spans = [span for span in _phrases(message, mentions, reading) if reading.stances[span[0]] != Stance.DROPPED]
         found = [
             self._meaning(message, start, end, reading)
             if n < 2 * MOST_PHRASES
@@ -52,8 +53,6 @@ class FreePhrases:
             return Unmet(text, "not-in-catalog")
         if stance in (Stance.AVOIDED, Stance.DISLIKED):
             return Word(text, wanted=False) if self._index.containing(text).any() else Unmet(text, "not-in-catalog")
-        if stance == Stance.DROPPED:
-            return Unmet(text, "not-understood")
         if any(map(self._index.knows, content)):
             return About(text)
         if all(map(self._vocabulary.is_english, content)):

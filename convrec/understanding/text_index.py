@@ -16,7 +16,7 @@ from convrec.understanding.encoder import Encoder
 
 K1, B = 1.2, 0.5
 """BM25's constants."""
-MEANING_WEIGHT, WORDS_WEIGHT, VALUE_WEIGHT = 2.0, 5.0, 8.0
+MEANING_WEIGHT, WORDS_WEIGHT, VALUE_WEIGHT = 1.5, 3.0, 8.0
 """Log likelihood for a standard deviation of cosine, for holding all the phrase's words, and for a value's name."""
 VALUE_COSINE = 0.45
 """A value's name must be closer to the phrase than this to count."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rapidfuzz.distance import OSA
 
+from convrec.language import load
 from convrec.language.words import Phrases, Words, stem
 from convrec.state import Attribute, State
 from convrec.understanding.layers import Meaning, Mention, Unmet, Values
@@ -13,6 +14,8 @@ from convrec.understanding.vocabulary import Vocabulary
 
 ESTABLISHED = 3
 """An English word is only taken for a surname if someone of that name has this many items."""
+PROLIFIC = 6
+"""With this many, they are likelier to be meant than the everyday word or the title that their name also is."""
 
 
 class ValueFinder:
@@ -26,17 +29,19 @@ class ValueFinder:
         """Every candidate. They may overlap."""
         for start in range(len(message)):
             for end in range(start + 1, min(len(message), start + self._lexicon.longest_value) + 1):
-                meanings = self._values(message, start, end, state) or self._person(message, start, end, state)
-                yield from (Mention(start, end, meaning) for meaning in meanings)
+                if meanings := self._values(message, start, end, state):
+                    yield from (Mention(start, end, meaning) for meaning in meanings)
+                elif meanings := self._person(message, start, end, state):
+                    yield Mention(start, end + (message.word(end) in load("cues")["after_names"]), meanings[0])
 
     def _values(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         key, senses = message.words[start:end], self._lexicon.senses
-        plain = all(message.filler[start:end]) or (len(key) == 1 and (len(key[0]) == 1 or key[0].isdigit()))
+        plain = len(key) == 1 and (message.filler[start] or len(key[0]) == 1 or key[0].isdigit())
         if key not in senses:
             inflected = (
                 other for other in self._lexicon.by_stems.get(tuple(map(stem, key)), ()) if _inflects(key, other)
             )
-            if plain or not (key := next(inflected, ())):
+            if plain or not (key := max(inflected, key=lambda other: len("".join(other)), default=())):
                 return []
         if not senses[key]:
             return [Unmet(message.typed(start, end), "not-in-catalog")]
@@ -64,10 +69,11 @@ class ValueFinder:
             is_given_name = any(name[0] == before for name in lexicon.names_with.get(before, ()))
             if (is_given_name or not self._vocabulary.is_english(before)) and before not in self._vocabulary.lower_case:
                 return None
+        name_goes_on = message.continues_with_content(end) and message.capitalised(end)
         if (
-            message.continues_with_content(end)
-            and message.capitalised(end)
+            name_goes_on
             and (message.word(end),) not in lexicon.senses
+            and message.word(end) not in load("cues")["after_names"]
         ):
             return None
         offered = state.question.values if state.question else ()
@@ -90,14 +96,17 @@ class ValueFinder:
 
     def _is_meant_as_name(self, message: Message, at: int, held: list[Attribute], state: State) -> bool:
         word = message.words[at]
-        established = sum(self._lexicon.uses[attribute] for attribute in held) >= ESTABLISHED
+        uses = sum(self._lexicon.uses[attribute] for attribute in held)
         if self._named_fields(message, at, at + 1) & {attribute.field for attribute in held}:
             return True
         if state.question and held[0].value in state.question.values:
             return True
-        if self._vocabulary.is_everyday(word):
-            return established and message.capitalised(at) and not message.capitalised(at - 1)
-        return established or not self._vocabulary.is_english(word)
+        if not self._vocabulary.is_everyday(word):
+            return uses >= ESTABLISHED or not self._vocabulary.is_english(word)
+        led = any(self._leads[attribute.field].ending(message.words, at) for attribute in held)
+        if led and uses >= PROLIFIC and not message.continues_with_content(at + 1):
+            return True
+        return uses >= ESTABLISHED and message.capitalised(at) and not message.capitalised(at - 1)
 
     def _narrowed(
         self, message: Message, start: int, end: int, held: list[Attribute], state: State

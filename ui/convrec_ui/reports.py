@@ -50,8 +50,10 @@ def progress_bars() -> Iterator[Progress]:
 
 
 def print_build(manifest: Manifest, out: Path, changed: bool) -> None:
-    table = Table("Column", "Role", "Filled", box=box.SIMPLE_HEAD)
-    table.add_column("Examples", no_wrap=True, overflow="ellipsis", max_width=44)
+    table = Table(box=box.SIMPLE_HEAD, expand=True)
+    for heading in ("Column", "Role", "Filled"):
+        table.add_column(heading, overflow="fold")
+    table.add_column("Examples", no_wrap=True, ratio=1)
     for column in manifest.summary:
         filled = "" if column["filled"] is None else f"{int(100 * column['filled'])}%"
         examples = printable("; ".join(column["examples"])).replace("\n", " ")

@@ -83,14 +83,12 @@ def main() -> None:
     torch.manual_seed(options.seed)
     validation = [random_round(seed) for seed in VALIDATION_SEEDS]
     print(f"planner: {mean_turns(validation, None):.3f} turns on the validation catalogs", flush=True)
-    network, best, started = QNetwork(), math.inf, time.monotonic()
+    network, started = QNetwork(), time.monotonic()
     for number in train(network, lambda n: random_round(options.seed * options.rounds + n), options.rounds):
         if number % max(1, options.rounds // CHECKS) == 0:
             turns = mean_turns(validation, network)
-            if turns < best:
-                best = turns
-                save_file(network.state_dict(), options.out)
-            print(f"round {number}: {turns:.3f} turns, best {best:.3f}, {time.monotonic() - started:.0f} s", flush=True)
+            print(f"round {number}: {turns:.3f} turns, after {time.monotonic() - started:.0f} s", flush=True)
+    save_file(network.state_dict(), options.out)
 
 
 if __name__ == "__main__":
