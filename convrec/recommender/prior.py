@@ -13,7 +13,7 @@ FEATURES = (*GENERAL, *(f"{side} {name}" for side in ("liked", "disliked") for n
 HIDDEN = 16
 ALREADY_HAD = -15.0
 """Items in a person's history come last, but a search that only they meet still finds them."""
-EMPHASIS = (1.0, 1.0, 1.0, 3.5, 5.0)
+EMPHASIS = (1.0, 1.0, 1.0, 3.5, 4.0)
 SHARPNESS = 10.0
 """Interactions teach only what liking an item says. Asking for something like it says more, and most of all about
 content. So the fitted weights of the similarities are multiplied by EMPHASIS, and scaled to sum to SHARPNESS."""

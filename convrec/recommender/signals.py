@@ -46,8 +46,10 @@ class Signals:
     ) -> None:
         edges, counts = layout.item_edges, likes.sum(0)
         rarity = np.log1p(edges.shape[0] / edges.sum(0).clip(min=1))
-        # A value that one item alone has is shared with nothing, and would only make that item like no other.
-        attributes = edges @ scipy.sparse.diags_array(np.sqrt(rarity) * (edges.sum(0) > 1))
+        # Fields that people have opinions on count for more. A value that one item alone has is shared with nothing,
+        # and would only make that item like no other.
+        salience = np.sqrt(rarity * layout.ease[layout.attribute_field].clip(min=0.1)) * (edges.sum(0) > 1)
+        attributes = edges @ scipy.sparse.diags_array(salience)
         general = [np.log1p(counts), counts == 0, popularity, np.log1p(edges.sum(1))]
 
         self.device, self.items = device, edges.shape[0]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
 
@@ -69,7 +69,10 @@ class Conversation:
     def _read(self, query: Select[Any]) -> list[Turn]:
         with self._connection() as connection:
             rows = connection.execute(query).all()
-        return [replace(Turn(*row), state=load_state(row.state), time=row.time.replace(tzinfo=UTC)) for row in rows]
+        stored = [row._asdict() for row in rows]
+        for row in stored:
+            row.update(state=load_state(row["state"]), time=row["time"].replace(tzinfo=UTC))
+        return [Turn(**row) for row in stored]
 
     @contextmanager
     def _connection(self) -> Iterator[Connection]:

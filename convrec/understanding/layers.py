@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal, Protocol
 
-from convrec.state import Attribute, Sort, State, Wish, Within
+from convrec.state import Attribute, Bounds, Sort, State, Wish, Within
 from convrec.understanding.message import Message
 
 
@@ -38,6 +38,14 @@ class Items:
 
 
 @dataclass(frozen=True)
+class Vague:
+    """One end of a number's range in the catalog: "short", "recent"."""
+
+    field: str
+    bounds: Bounds
+
+
+@dataclass(frozen=True)
 class Comparison:
     """More or less of a number than some item has: "newer", "cheaper"."""
 
@@ -52,7 +60,7 @@ class Count:
     items: int
 
 
-Meaning = Values | FieldName | Items | Within | Comparison | Sort | Count | Unmet
+Meaning = Values | FieldName | Items | Within | Vague | Comparison | Sort | Count | Unmet
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class Message:
         words, spans = tuple(mend(fold(match[0])) for match in found), tuple(match.span() for match in found)
         gaps = (text[spans[at - 1][1] : start] if at else "" for at, (start, _) in enumerate(spans))
         clauses = tuple(accumulate(int(bool(_CLAUSE_BREAK.search(gap))) for gap in gaps))
-        return cls(text, words, spans, clauses, tuple(word in filler for word in words))
+        return cls(text, words, spans, clauses, tuple(word in filler or not word[:1].isalnum() for word in words))
 
     def __len__(self) -> int:
         return len(self.words)

@@ -13,7 +13,7 @@ from convrec.language.words import Phrases, by_meaning
 from convrec.state import Bounds, Sort, State, Within
 from convrec.understanding.amounts import Amount, read_amount
 from convrec.understanding.cues import cues, nouns_for
-from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet
+from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet, Vague
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
 
@@ -46,7 +46,7 @@ class QuantityFinder:
                 (True, field.concept.high, Bounds(min=high)),
             ):
                 meanings: dict[str, Meaning] = {
-                    "vague": Within(field.name, bounds),
+                    "vague": Vague(field.name, bounds),
                     "comparing": Comparison(field.name, more),
                     "extreme": Sort(field.name, descending=more),
                 }
@@ -69,7 +69,7 @@ class QuantityFinder:
                 # "An old man" and "a long journey" are not about the item's numbers.
                 end, next_word = degree[0], (message.word(degree[0]),)
                 describes_item = not message.continues_with_content(end) or self._lexicon.names_something(next_word)
-                if describes_item or not isinstance(degree[1], Within):
+                if describes_item or not isinstance(degree[1], Vague):
                     yield Mention(at, end, degree[1])
             amount = self._span(message, at)
             if amount and (mention := self._mention(message, amount, state)):

@@ -81,7 +81,7 @@ def _phrases(message: Message, mentions: Sequence[Mention], reading: Reading) ->
     taken = reading.spent | {at for mention in mentions for at in range(mention.start, mention.end)}
     run: list[int] = []
     for at in range(len(message) + 1):
-        is_content = at < len(message) and at not in taken and not message.filler[at] and message.words[at][0].isalnum()
+        is_content = at < len(message) and at not in taken and not message.filler[at]
         turns = is_content and run and reading.stances[at] != reading.stances[run[0]]
         alternates = (
             run

@@ -10,7 +10,18 @@ from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import words
 from convrec.state import About, Attribute, Bounds, Has, Indifferent, Lacks, Sort, State, Wish, Within, Word, fields_of
-from convrec.understanding.layers import Act, Comparison, FieldName, Items, Mention, Reading, Stance, Unmet, Values
+from convrec.understanding.layers import (
+    Act,
+    Comparison,
+    FieldName,
+    Items,
+    Mention,
+    Reading,
+    Stance,
+    Unmet,
+    Vague,
+    Values,
+)
 from convrec.understanding.message import Message
 
 AGAINST = (Stance.AVOIDED, Stance.DISLIKED)
@@ -23,11 +34,16 @@ def stated_wishes(
     found: list[tuple[int, Wish | Unmet]] = []
     wanted: list[Mention] = []
     ranges: dict[tuple[str, bool], dict[int, Bounds]] = {}
+    exact = {m.meaning.field for m in mentions if isinstance(m.meaning, Within)}
     for mention in mentions:
         at, meaning, text = mention.start, mention.meaning, message.typed(mention.start, mention.end)
         stance, soft = reading.stances[at], at in reading.soft
         if isinstance(meaning, Comparison):
             meaning = _compared(catalog, meaning, mentions, state) or Unmet(text, "not-understood")
+        elif isinstance(meaning, Vague):
+            if meaning.field in exact:
+                continue  # "short, 90 minutes at most" has said how short
+            meaning = Within(meaning.field, meaning.bounds)
         match meaning:
             case FieldName(field) if stance == Stance.DROPPED and field in catalog.values:
                 found.append((at, Indifferent(field)))
@@ -59,7 +75,7 @@ def withdrawn_wishes(
     """Those that the message drops, and those that a fresh request replaces."""
     dropped = [mention.meaning for mention in mentions if reading.stances[mention.start] == Stance.DROPPED]
     attributes = {attribute for meaning in dropped if isinstance(meaning, Values) for attribute in meaning.attributes}
-    numbers = {meaning.field for meaning in dropped if isinstance(meaning, Within | Sort)}
+    numbers = {meaning.field for meaning in dropped if isinstance(meaning, Within | Vague | Sort)}
     offered = {Attribute(state.question.field, value) for value in state.question.values} if state.question else set()
     fresh = [
         wish

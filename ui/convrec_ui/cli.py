@@ -13,6 +13,9 @@ from convrec.settings import Settings
 if TYPE_CHECKING:
     from convrec.bot import Bot
 
+ROWS_WORTH_THREADS = 200_000
+"""Below this, a turn is no quicker on several threads, and stalls whenever another process holds one of the cores."""
+
 app = typer.Typer(
     help="Turn a catalog file into a chatbot that finds the right item in a few turns.",
     no_args_is_help=True,
@@ -88,11 +91,16 @@ def chat(
 def _load(path: Path | None, overrides: list[str] | None, database_url: str | None = None) -> "Bot":
     settings = _pairs("--set", "KEY=VALUE", overrides)
     Settings().updated(settings)
+    import torch
+
     from convrec.bot import Bot
     from convrec_ui.reports import progress_bars
 
     with progress_bars() as progress:
-        return Bot.load(path, database_url=database_url, progress=progress, **settings)
+        bot = Bot.load(path, database_url=database_url, progress=progress, **settings)
+    if len(bot.catalog.rows) < ROWS_WORTH_THREADS:
+        torch.set_num_threads(1)
+    return bot
 
 
 def _pairs(option: str, shape: str, texts: list[str] | None, last: bool = False) -> dict[str, str]:
