@@ -33,9 +33,7 @@ def main() -> None:
     dialogue = Bot.load(parser.parse_args().bot).dialogue
     prior = dialogue.compiler.person(None, ()).expand(BATCH, -1)
 
-    print(
-        "| Settings | planner: success, turns | graph-dqn: success, turns | Difference in turns (95%) |\n|---|---|---|---|"
-    )
+    print("| Settings | planner | graph-dqn | Difference in turns (95%) |\n|---|---|---|---|")
     for name, settings in SETTINGS.items():
         recommender = Recommender(dialogue.recommender.graph, dialogue.recommender.vectors, settings)
         users = [draw_users(recommender, prior, seed) for seed in range(BATCHES)]
@@ -43,7 +41,7 @@ def main() -> None:
             torch.cat([play(policy, recommender, prior, batch).turns for batch in users]).float()
             for policy in (Planner(settings), GraphDQN(settings))
         ]
-        cells = [f"{(each < settings.max_turns).float().mean():.1%}, {each.mean():.2f}" for each in turns]
+        cells = [f"{(each < settings.max_turns).float().mean():.1%}, {each.mean():.2f} turns" for each in turns]
         gap = turns[1] - turns[0]
         print(f"| {name} | {' | '.join(cells)} | {gap.mean():+.2f} ± {1.96 * gap.std() / len(gap) ** 0.5:.2f} |")
 

@@ -28,7 +28,8 @@ CONVREC = str(Path(sys.executable).with_name("convrec"))
 CONVERSATIONS = 60
 TIME_ONE_TURN = """async (turns) => {
     const started = performance.now();
-    document.querySelector("#message input").dispatchEvent(new KeyboardEvent("keypress", {key: "Enter", bubbles: true}));
+    const box = document.querySelector("#message input");
+    box.dispatchEvent(new KeyboardEvent("keypress", {key: "Enter", bubbles: true}));
     await new Promise((done) => new MutationObserver((_, watcher) => {
         if (document.querySelector(`[data-turns="${turns}"]`)) { watcher.disconnect(); done(); }
     }).observe(document.body, {subtree: true, childList: true, attributes: true}));

@@ -245,9 +245,11 @@ class State(Stated):
         wishes = self.wishes
         for removed in feedback.remove.wishes:
             wishes = tuple(rest for wish in wishes if (rest := _without(wish, removed)))
+        spoken_of = {field for wish in added if isinstance(wish, Has) for field in fields_of(wish)}
+        spoken_of |= {self.question.field} if self.question else set()
         for new in added:
             # "Doesn't matter", said to a question about further values, leaves the values already chosen.
-            shrug = self.question is not None and new == Indifferent(self.question.field)
+            shrug = isinstance(new, Indifferent) and new.field in spoken_of
             wishes = _union(wishes, [new]) if shrug else _adding(wishes, new)
 
         state = replace(self, wishes=wishes)
@@ -266,7 +268,7 @@ class State(Stated):
 
     def _with_opinions(self, feedback: Feedback) -> "State":
         gone = feedback.remove
-        liked = _union(_less(self.liked, gone.liked, feedback.disliked), feedback.liked)
+        liked = _less(_union(_less(self.liked, gone.liked), feedback.liked), feedback.disliked)
         return replace(
             self,
             liked=liked,

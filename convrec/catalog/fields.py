@@ -124,7 +124,7 @@ def _role(column: pl.Series) -> str:
         named = None
     if named == "available" and cells.flags(values).has_nulls():
         named = None
-    if named == "image" and not _mostly(values.str.contains(r"[./]")):
+    if named == "image" and not values.str.contains(r"[./]").any():
         named = None
     return named or _role_by_cells(column)
 

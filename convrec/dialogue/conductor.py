@@ -61,7 +61,8 @@ class Conductor:
 
         unmet = [*lost, *heard.unmet]
         reported = [] if heard.talk == Act.OFF_TOPIC else self._responder.report(unmet)
-        draft.sentences, draft.unmet = [*notes, *reported, *draft.sentences], unmet + draft.unmet
+        # What was left out comes after what was taken, and before the question or the list.
+        draft.sentences, draft.unmet = [*notes, *draft.taken, *reported, *draft.sentences], unmet + draft.unmet
         if feedback.moves_search:
             after = replace(after, undo_to=undo_to)
             draft.options.append(UNDO)
@@ -79,7 +80,7 @@ class Conductor:
                 # An item that is ruled out has no best variant, so it is looked up as if it weren't.
                 move = dialogue.recall(State(after.wishes), user, after.focus)
                 draft = (responder.facts if spoken_of else responder.acceptance)(feedback, after, move, user)
-            draft.sentences[:0] = responder.confirmation(state, feedback, after)
+            draft.taken = responder.confirmation(state, feedback, after)
             return after, draft
         if feedback == Feedback(restart=True) or (
             undone and not feedback.moves_search and not (state.question or state.displayed)
@@ -102,7 +103,6 @@ class Conductor:
         if question and any(judge.is_stale(wish) for value in question.values for wish in question.wishes((value,))):
             state = replace(state, question=None)
         stale = [wish for wish in state.wishes if judge.is_stale(wish)]
-        wishes = tuple(wish for wish in state.wishes if wish not in stale)
-        return replace(state, wishes=wishes), [
-            Unmet(self._responder.say.wish(wish), "not-in-catalog") for wish in stale
-        ]
+        if stale:
+            state = replace(state, wishes=tuple(w for w in state.wishes if w not in stale), listed=(), passed=())
+        return state, [Unmet(self._responder.say.wish(wish), "not-in-catalog") for wish in stale]

@@ -67,7 +67,7 @@ class Phrasing:
     def question(self, question: Question, further: bool) -> str:
         field = self._fields[question.field]
         if len(question.values) == 1:
-            return f"{capitalised(self.wish(question.wishes(question.values)[0]))}: is that what you're after?"
+            return f"How about this: {self.wish(question.wishes(question.values)[0])}?"
         opening = f"Any other {field.label} to go with that?" if further else field.concept.question
         choices = joined((self.choice(question, value) for value in question.values), "or")
         return f"{opening or f'Any preference on {field.label}?'} {capitalised(choices)}?"
@@ -94,7 +94,7 @@ class Phrasing:
             return self.wish(group[0])
         if not avoided[0].soft:
             return f"without {avoided[0].value}"
-        return f"not especially {joined((wish.value for wish in avoided), 'or')}"
+        return f"preferably not {joined((wish.value for wish in avoided), 'or')}"
 
     def _plainly(self, wish: Wish) -> str:
         match wish:

@@ -24,6 +24,8 @@ class Draft:
 
     act: str
     sentences: list[str] = field(default_factory=list)
+    taken: list[str] = field(default_factory=list)
+    """Sentences that confirm what was taken from the message."""
     items: list[Json] = field(default_factory=list)
     question: Question | None = None
     options: list[tuple[str, Json]] = field(default_factory=list)
@@ -43,7 +45,7 @@ class Responder:
         return f"Tell me what you're after, and I'll find it among {self.say.count(self._dialogue.matches(State()))}."
 
     def move(self, before: State, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
-        draft = Draft("ask" if move.question else "recommend", self.confirmation(before, feedback, state))
+        draft = Draft("ask" if move.question else "recommend", taken=self.confirmation(before, feedback, state))
         draft.items, draft.insight = self._cards.cards(move.rows, state, user), move.insight
         matches = self._dialogue.matches(state)
         if move.question:
@@ -71,19 +73,19 @@ class Responder:
         if feedback.liked:
             taken.append(f"something like {say.items(feedback.liked)}")
         if taken:
-            sentences.append(f"Got it: {', '.join(taken)}.")
+            sentences.append(f"Got it: {'; '.join(taken)}.")
         if dropped:
             sentences.append(f"Dropped: {say.wishes(dropped)}.")
         if forgotten := [
             item for key in OPINIONS for item in getattr(feedback.remove, key) if item in getattr(before, key)
         ]:
             sentences.append(f"I've forgotten what you said of {say.items(forgotten)}.")
-        if feedback.seen:
-            sentences.append(f"I'll leave out {say.items(feedback.seen)}.")
+        if left_out := [
+            item for item in (*feedback.seen, *feedback.reject) if item not in (*feedback.liked, *feedback.disliked)
+        ]:
+            sentences.append(f"I'll leave out {say.items(left_out)}.")
         if feedback.disliked:
-            sentences.append(f"Noted: not {say.items(feedback.disliked)}, and less of the kind.")
-        if feedback.reject:
-            sentences.append(f"Not {say.items(feedback.reject)}, then.")
+            sentences.append(f"I'll steer away from {say.items(feedback.disliked)}.")
         return sentences
 
     def label(self, feedback: Feedback) -> str:
@@ -114,7 +116,9 @@ class Responder:
             name, cells = self.say.item(card["id"]), card["fields"]
             if card["id"] in feedback.inspect:
                 names = feedback.inspect_fields or [name for name in usual if name in cells]
-                draft.sentences.append(f"{name}. {' '.join(self._fact(field, cells) for field in names)}".strip())
+                draft.sentences.append(
+                    " ".join([f"{name} –" if names else name, *(self._fact(field, cells) for field in names)])
+                )
             if card["id"] in feedback.why:
                 draft.sentences.append(f"{name}: {'. '.join(filter(None, [card['why'], card['caveat']]))}.")
         draft.sentences = ["\n".join(draft.sentences)]
@@ -172,15 +176,16 @@ class Responder:
                 draft.sentences = [f"Sorry, I can't help with that: I only know about {self.say.nouns}."]
             case Act.COUNT:
                 draft.act, draft.sentences = "answer", [self._matching(self._dialogue.matches(state))]
+            case Act.YES if state.question:
+                choices = joined((self.say.choice(state.question, value) for value in state.question.values), "or")
+                draft.act, draft.sentences = "clarify", [f"Which one: {choices}?"]
+            case Act.YES if state.displayed:
+                draft.sentences = ["Tell me if you'd like one of these, or ask for more."]
             case _:
-                draft.act = "clarify"
-                if not puzzled:
-                    draft.sentences = [
-                        "Which one?" if act == Act.YES and state.question else "Sorry, I didn't catch that."
-                    ]
+                draft.act, draft.sentences = "clarify", [] if puzzled else ["Sorry, I didn't catch that."]
                 draft.sentences.append(self.say.question(state.question, further=False) if state.question else examples)
         if state.question:
-            draft.options = self._answers(state.question)
+            draft.options = self._answers(state.question, state)
         elif act != Act.THANK:
             draft.options = [("Show me some", {"show": self._slate})]
         return draft
@@ -214,13 +219,10 @@ class Responder:
         }
 
     def _ask(self, draft: Draft, state: State, question: Question, matches: int) -> None:
-        further = any(
-            isinstance(wish, Has) and not wish.soft and question.field in fields_of(wish) for wish in state.wishes
-        )
         if any(map(is_hard, state.wishes)):
             draft.sentences.append(self._matching(matches))
-        draft.sentences.append(self.say.question(question, further))
-        draft.question, draft.options = question, self._answers(question)
+        draft.sentences.append(self.say.question(question, further=bool(_chosen(state, question.field))))
+        draft.question, draft.options = question, self._answers(question, state)
 
     def _list(self, draft: Draft, state: State, feedback: Feedback, matches: int) -> None:
         confirmed = sum(not card["caveat"] for card in draft.items)
@@ -243,7 +245,7 @@ class Responder:
                 f"Here {'is my best pick' if confirmed == 1 else f'are my top {confirmed}'} of {pool}."
             )
         if others:
-            draft.sentences.append(f"I've added {others} that I can't confirm, with a note on each.")
+            draft.sentences.append(f"I've added {others} that may not suit, with a note on why.")
         if matches > confirmed + len(state.passed):
             draft.options.append(("Show more", {"show": self._slate}))
             if not feedback.ask:
@@ -260,7 +262,7 @@ class Responder:
         if obstacle := self._offer_to_drop(draft, state, 0):
             wish, gained = obstacle
             draft.sentences.append(
-                f"What's in the way is “{self.say.wish(wish)}”: drop it, and I have {self.say.count(gained)}."
+                f"One wish is in the way: {self.say.wish(wish)}. Drop it, and I have {self.say.count(gained)}."
             )
             draft.unmet.append(Unmet(self.say.wish(wish), "no-match"))
         elif hard:
@@ -273,7 +275,7 @@ class Responder:
         freed = [(wish, self._dialogue.matches(state, but=wish)) for wish in reversed(state.wishes) if is_hard(wish)]
         helpful = [(wish, count) for wish, count in freed if count > matches]
         for wish, count in helpful[:4]:
-            draft.options.append((f"Drop “{self.say.wish(wish)}” ({count:,})", {"remove": wishes_view([wish])}))
+            draft.options.append((f"Drop: {self.say.wish(wish)} ({count:,})", {"remove": wishes_view([wish])}))
         draft.options.append(("Start over", {"restart": True}))
         return next(iter(helpful), None)
 
@@ -294,13 +296,17 @@ class Responder:
             (capitalised(self.say.choice(question, v)), wishes_view(question.wishes((v,)))) for v in question.values
         ]
 
-    def _answers(self, question: Question) -> list[tuple[str, Json]]:
+    def _answers(self, question: Question, state: State) -> list[tuple[str, Json]]:
         options, decline = self._choices(question), wishes_view(question.wishes(()))
         if len(options) == 1:
             options = [("Yes", options[0][1]), ("No", decline)]
         else:
             options.append(("None of these", decline))
-        return [*options, ("Doesn't matter", {"any": [question.field]}), ("Just show me", {"show": self._slate})]
+        # On an old message, "any" alone would drop the values already chosen.
+        chosen = _chosen(state, question.field)
+        label = f"Just {self.say.wishes(chosen)}" if chosen else "Doesn't matter"
+        options.append((label, wishes_view([*chosen, Indifferent(question.field)])))
+        return [*options, ("Show me a list", {"show": self._slate})]
 
     def _fact(self, name: str, cells: dict[str, Any]) -> str:
         label = self._catalog.fields[name].label
@@ -334,6 +340,10 @@ class Responder:
             ],
             "values": {"ask": ask, "recommend": recommend, "unit": self._dialogue.policy.unit},
         }
+
+
+def _chosen(state: State, field: str) -> list[Wish]:
+    return [wish for wish in state.wishes if isinstance(wish, Has) and not wish.soft and field in fields_of(wish)]
 
 
 def _is_shrug(wish: Wish, state: State) -> bool:

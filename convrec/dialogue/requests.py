@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
 import pydantic
@@ -127,10 +128,12 @@ def parse_request(content: Any) -> Request:
 
 def parse_feedback(content: dict[str, Any], catalog: Catalog, state: State) -> Feedback:
     given, names = _validated(_Feedback, content, "feedback"), _Names(catalog)
-    inspect = given.inspect
+    inspect, remove = given.inspect, names.stated(given.remove, removing=True)
+    if "sort" in content and given.sort is None:
+        remove = replace(remove, wishes=(*remove.wishes, *(wish for wish in state.wishes if isinstance(wish, Sort))))
     return Feedback(
         **vars(names.stated(given)),
-        remove=names.stated(given.remove, removing=True),
+        remove=remove,
         answer=None if given.answer is None else _answer(given.answer, state.question),
         reject=names.items(given.reject),
         show=given.show,
@@ -194,9 +197,8 @@ class _Names:
                 raise BadRequest("a group in either has no values")
             yield catalog.any_of(attributes, soft)
         for name, values in given.avoid.items():
-            yield from (
-                Lacks(name, self._value(name, value), soft) for value in values if self.field(name, *WISH_ROLES)
-            )
+            self.field(name, *WISH_ROLES)
+            yield from (Lacks(name, self._value(name, value), soft) for value in values)
         for name, ends in given.range.items():
             bounds = Bounds(**ends.model_dump(exclude_none=True))
             if bounds.min > bounds.max or (bounds == Bounds() and not removing):

@@ -59,7 +59,8 @@ class Judge:
 
     def _verdict(self, wish: Wish) -> Verdict:
         graph = self._graph
-        known = (graph.value_counts[[self.field_position[field] for field in fields_of(wish)]] > 0).all(0, keepdim=True)
+        fields = () if isinstance(wish, Sort) else fields_of(wish)
+        known = (graph.value_counts[[self.field_position[field] for field in fields]] > 0).all(0, keepdim=True)
         match wish:
             case Has(attributes):
                 meets = graph.count(self.attributes(attributes)) > 0

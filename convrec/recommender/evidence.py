@@ -18,7 +18,7 @@ OUT = 1 << 14
 
 PREFERENCE_ODDS = 0.03
 """How likely an item is to be the one sought if it goes against a preference, beside one that meets it."""
-DECLINE_ODDS = 0.2
+DECLINE_ODDS = 0.1
 """The same for an item with a value that was offered and not picked: "not especially" is weaker than "rather not"."""
 TIE_BREAK = 1e-3
 
@@ -74,7 +74,7 @@ def volunteer(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
     counts = graph.value_counts[fields]
     meets = (graph.count(attributes) > 0) | (attributes < 0).all(1, keepdim=True)
     evidence = require(evidence, meets, known=(counts > 0).all(1))
-    evidence = weigh(evidence, -counts.amax(1).clamp(min=1).float().log())
+    evidence = weigh(evidence, -(counts * graph.multiple[fields, None]).amax(1).clamp(min=1).float().log())
     settled = ~graph.multiple[fields[:, 0]] & ((fields == fields[:, :1]) | (fields < 0)).all(1)
     return close_field(close(evidence, graph, attributes), graph, fields[:, 0].masked_fill(~settled, -1))
 

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
 
 from convrec.language import load
 from convrec.language.concepts import Unit, units
+from convrec.language.words import Phrases
 from convrec.understanding.message import Message
 
 AND_A_HALF = ("and", "a", "half")
@@ -18,13 +21,30 @@ class Amount:
     high: float
     """The same as `low`, but for a decade or a span."""
     unit: Unit | None = None
-    decade: bool = False
+    period: bool = False
+    """A decade or the like, which can only be years."""
     spelt: bool = False
     """In words, where it may be no amount at all: "the funny one"."""
 
 
 def read_amount(message: Message, start: int, latest_year: float) -> Amount | None:
-    return _decade(message, start, latest_year) or _measure(message, start)
+    return _period(message, start) or _decade(message, start, latest_year) or _measure(message, start)
+
+
+def _period(message: Message, start: int) -> Amount | None:
+    """A century, or "the last five years"."""
+    language = load("numbers")
+    if found := _centuries().starting(message.words, start):
+        return Amount(start, found[0], found[1], min(found[1] + 99, date.today().year), period=True)
+    count = _number(message, start + 1) if message.word(start) in language["recent"] else None
+    if count and message.word(count.end) == "years":
+        return Amount(start, count.end + 1, date.today().year - count.low, date.today().year, period=True)
+    return None
+
+
+@cache
+def _centuries() -> Phrases[int]:
+    return Phrases(load("numbers")["centuries"].items())
 
 
 def _decade(message: Message, start: int, latest_year: float) -> Amount | None:
@@ -39,7 +59,7 @@ def _decade(message: Message, start: int, latest_year: float) -> Amount | None:
     if year < 100:
         year += 2000 if 2000 + year <= latest_year else 1900
     first, last = part or (0, 9)
-    return Amount(start, end, year + first, year + last, decade=True)
+    return Amount(start, end, year + first, year + last, period=True)
 
 
 def _measure(message: Message, start: int) -> Amount | None:

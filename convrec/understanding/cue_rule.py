@@ -1,4 +1,7 @@
-"""Layer 2, as one rule: a cue gives its stance to the next thing named, and to whatever is joined to that."""
+"""Layer 2, as one rule: a cue gives its stance to the next thing named, and to whatever is joined to that.
+
+A cue with nothing after it reaches back instead: "the first I've seen", "horror? no thanks".
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +13,15 @@ from convrec.understanding.message import Message
 
 LONE_SLACK = 3
 """A clause still says only "yes" or "more" with this many filler words beside it."""
+LONGEST_CUE = 8
+COMBINED = {
+    ("doubted", "wanted"): "avoided",  # I don't think I want
+    ("doubted", "liked"): "disliked",
+    ("avoided", "liked"): "disliked",  # I don't want anything like
+}
+WEAK = ("doubted", "personal", "topic")
+"""Cues that yield to one that is still waiting for its thing."""
+REACH_BACK = ("seen", "liked", "disliked")
 
 
 @dataclass
@@ -24,140 +36,163 @@ class _Clause:
 
 class CueRule:
     def read(self, message: Message, mentions: Sequence[Mention], last_act: str | None) -> Reading:
-        language = load("cues")
-        named = {at: mention for mention in mentions for at in range(mention.start, mention.end)}
-        masked = ["" if at in named else word for at, word in enumerate(message.words)]
-        clauses = list(_clauses(message, masked, named))
-        stances, acts, soft, spent = [Stance.WANTED] * len(message), set[Act](), set[int](), set[int]()
+        return _Reader(message, mentions).read()
 
+
+class _Reader:
+    def __init__(self, message: Message, mentions: Sequence[Mention]) -> None:
+        self.message, self.language = message, load("cues")
+        self.named = {at: mention for mention in mentions for at in range(mention.start, mention.end)}
+        self.masked = ["" if at in self.named else word for at, word in enumerate(message.words)]
+        self.clauses = list(self._split())
+        self.stances = [Stance.WANTED] * len(message)
+        self.acts, self.soft, self.spent = set[Act](), set[int](), set[int]()
+
+    def read(self) -> Reading:
         carried: str | None = None
-        for number, clause in enumerate(clauses):
-            if lone := _lone(message, masked, clause):
-                acts.add(Act(lone))
-                spent.update(range(clause.start, clause.end))
+        for number, clause in enumerate(self.clauses):
+            earlier = self.clauses[number - 1].things if number else []
+            if lone := self._lone(clause):
+                self.spent.update(range(clause.start, clause.end))
+                if lone == Act.NO and earlier and "?" in self.message.gap(clause.start):
+                    self._give(earlier, "avoided")
+                else:
+                    self.acts.add(Act(lone))
                 continue
-            carried = _spread(
-                message, clause, named, stances, acts, carried if _enumerates(message, clauses, number) else None
+            carried = self._spread(clause, earlier, carried if self._enumerates(number) else None)
+            self._note_acts(clause, clause.things or earlier or self.clauses[-1].things)
+
+        first = self.message.word(0)
+        if first in self.language["joins"] and first not in self.language["alternatives"]:
+            self.acts.add(Act.ALSO)
+        requests = any(cue.name in ("wanted", "topic") for clause in self.clauses for _, cue in clause.cues.values())
+        if self.message.is_question and not (self.named or self.acts or requests):
+            self.acts.add(Act.OFF_TOPIC)
+        return Reading(tuple(self.stances), frozenset(self.acts), frozenset(self.soft), frozenset(self.spent))
+
+    def _split(self) -> Iterator[_Clause]:
+        message, masked, named = self.message, self.masked, self.named
+        clause, at, in_topic = _Clause(0, 0), 0, False
+        while at < len(message):
+            inside_mention = at in named and named[at].start < at
+            if at and not inside_mention and (message.opens_clause(at) or masked[at] in self.language["turns"]):
+                yield clause
+                clause, in_topic = _Clause(at, at), False
+            limit = next(
+                end
+                for end in range(at + 1, at + LONGEST_CUE + 1)
+                if message.opens_clause(end) or end == at + LONGEST_CUE
             )
-            for start, (end, cue) in clause.cues.items():
-                spent.update(range(start, end))
-                if cue.name == "soft":
-                    softened = (
-                        clause
-                        if clause.things
-                        else clauses[number - 1]
-                        if number
-                        else clauses[min(1, len(clauses) - 1)]
-                    )
-                    soft.update(softened.things)
-                elif cue.table == "acts" and cue.name != "nothing":
-                    acts.add(Act(cue.name))
-                elif " ".join(masked[start:end]) in language["changes"]:
-                    acts.add(Act.INSTEAD)
-
-        if message.word(0) in language["joins"] and message.word(0) not in language["alternatives"]:
-            acts.add(Act.ALSO)
-        asks_for_something = any(
-            cue.name in ("wanted", "topic") for clause in clauses for _, cue in clause.cues.values()
-        )
-        if message.is_question and not (mentions or acts or asks_for_something):
-            acts.add(Act.OFF_TOPIC)
-        return Reading(tuple(stances), frozenset(acts), frozenset(soft), frozenset(spent))
-
-
-def _clauses(message: Message, masked: list[str], named: dict[int, Mention]) -> Iterator[_Clause]:
-    clause, at, in_topic = _Clause(0, 0), 0, False
-    while at < len(message):
-        inside_mention = at in named and named[at].start < at
-        if at and not inside_mention and (message.opens_clause(at) or masked[at] in load("cues")["turns"]):
-            yield clause
-            clause, in_topic = _Clause(at, at), False
-        limit = next(end for end in range(at + 1, len(message) + 1) if message.opens_clause(end) or end > at + 8)
-        found = cues().starting(masked[:limit], at)
-        # Within a plot, "love" and "can't" are part of the plot.
-        if found and (not in_topic or masked[at] == "without" or found[1].table == "acts"):
-            clause.cues[at], in_topic = found, found[1].name == "topic" and at > clause.start - (masked[at] != "where")
-            at = found[0]
-        else:
-            is_thing = not isinstance(named[at].meaning, Count) if at in named else not message.filler[at]
-            clause.things += [at] * is_thing
-            at += 1
-        clause.end = at
-    yield clause
-
-
-def _lone(message: Message, masked: list[str], clause: _Clause) -> str | None:
-    """What the clause does, if it is no more than "yes", "more" or the like."""
-    for start in range(clause.start, min(clause.end, clause.start + LONE_SLACK + 1)):
-        if found := lone_phrases().starting(masked[: clause.end], start):
-            others = [at for at in range(clause.start, clause.end) if not start <= at < found[0]]
-            outside = any(
-                not start <= at < end <= found[0] and cue.name not in ("wanted", "thank")
-                for at, (end, cue) in clause.cues.items()
-            )
-            only_filler = all(masked[at] and (message.filler[at] or at in clause.cues) for at in others)
-            later = any(lone_phrases().starting(masked[: clause.end], at) for at in others if at > start)
-            if len(others) <= LONE_SLACK and only_filler and not outside and not later:
-                return found[1]
-    return None
-
-
-def _enumerates(message: Message, clauses: list[_Clause], number: int) -> bool:
-    """Whether the clause only goes on with a list: "no horror, crime or war"."""
-    for clause in clauses[number:]:
-        if message.gap(clause.start).strip() != "," or clause.cues or not clause.things:
-            return False
-        between = [message.words[at] for at in range(clause.start, clause.things[-1]) if at not in clause.things]
-        if any(word in load("cues")["joins"] for word in between):
-            return between[0] in load("cues")["joins"]
-        if between:
-            return False
-    return False
-
-
-def _spread(
-    message: Message, clause: _Clause, named: dict[int, Mention], stances: list[Stance], acts: set[Act], cue: str | None
-) -> str | None:
-    """Gives the clause's words their stances. Returns the cue that still holds at its end."""
-    language, last, unmarked = load("cues"), None, list[int]()
-    for at in range(clause.start, clause.end):
-        if at in clause.cues and (found := clause.cues[at][1]).table != "acts":
-            if found.table == "after":
-                for thing in unmarked:
-                    stances[thing] = Stance(found.name)
-                acts.update([Act.INDIFFERENT] if found.name == "dropped" and not unmarked else [])
-            elif (
-                last is not None
-                or cue in (None, "wanted", "mentioned")
-                or found.name not in ("doubted", "mentioned", "topic")
-            ):
-                # A negation outlasts the wish that follows it: "I don't think I want horror".
-                negated = last is None and cue == "doubted" and found.name in ("wanted", "liked")
-                cue, last = "avoided" if negated else found.name, None
-        elif at in clause.things:
-            if last is not None and cue not in ("topic", "mentioned") and not _is_joined(message, named, last, at):
-                cue = None
-            is_field = at in named and isinstance(named[at].meaning, FieldName)
-            if is_field and message.word(named[at].start - 1) in language["any_of_field"]:
-                stances[at] = Stance.DROPPED
-            elif cue == "doubted":
-                stances[at] = Stance.AVOIDED if at in named else Stance.MENTIONED
+            found = cues().starting(masked[:limit], at)
+            # Within a plot, "love" and "can't" are part of the plot.
+            if found and (not in_topic or masked[at] in self.language["ends_topic"] or found[1].table == "acts"):
+                clause.cues[at], in_topic = found, found[1].name == "topic"
+                at = found[0]
             else:
-                stances[at] = Stance(cue or "wanted")
-            unmarked += [at] * (cue in (None, "mentioned"))
-            # A field's name doesn't use the cue up: "not directed by ...".
-            last = last if is_field else at
-    if not clause.things and cue in ("dropped", "seen"):
-        acts.add(Act.INDIFFERENT if cue == "dropped" else Act.SEEN)
-    return cue if clause.things else None
+                is_thing = not isinstance(named[at].meaning, Count) if at in named else not message.filler[at]
+                clause.things += [at] * is_thing
+                at += 1
+            clause.end = at
+        yield clause
 
+    def _lone(self, clause: _Clause) -> str | None:
+        """What the clause does, if it is no more than "yes", "more" or the like. The last such word counts."""
+        if clause.end - clause.start > LONGEST_CUE:
+            return None
+        words, lone, at = self.masked[: clause.end], None, clause.start
+        others: list[int] = []
+        while at < clause.end:
+            cue_end, cue = clause.cues.get(at, (at + 1, None))
+            if (found := lone_phrases().starting(words, at)) and found[0] >= cue_end:
+                at, lone = found
+            elif cue.name in ("wanted", "thank", "instead") if cue else words[at] and self.message.filler[at]:
+                at, others = cue_end, [*others, at]
+            else:
+                return None
+        return lone if len(others) <= LONE_SLACK else None
 
-def _is_joined(message: Message, named: dict[int, Mention], last: int, at: int) -> bool:
-    """Whether two things make one phrase, or stand either side of "and" or "or"."""
-    language, between = load("cues"), message.words[last + 1 : at]
-    if not between:
-        return True
-    if between[0] in language["joins"]:
-        return between[0] != "and" or not set(between[1:]) - {"the"}
-    joins_later = any(word in language["joins"] and word != "and" for word in between)
-    return joins_later or (last not in named and at not in named and len(between) <= 2)
+    def _enumerates(self, number: int) -> bool:
+        """Whether the clause only goes on with a list: "no horror, crime or war"."""
+        for clause in self.clauses[number:]:
+            if self.message.gap(clause.start).strip() != "," or clause.cues or not clause.things:
+                return False
+            between = [self.masked[at] for at in range(clause.start, clause.things[-1]) if at not in clause.things]
+            if between:
+                return between[0] in self.language["joins"]
+        return False
+
+    def _spread(self, clause: _Clause, earlier: list[int], cue: str | None) -> str | None:
+        """Gives the clause's things their stances. Returns the cue that still holds at its end."""
+        last: int | None = None
+        """The last thing that the cue has reached."""
+        run: list[int] = []
+        """The latest things that share a stance, for a cue that reaches back."""
+        for at in range(clause.start, clause.end):
+            if at in clause.cues:
+                end, found = clause.cues[at]
+                if found.table == "after":
+                    self._reach_back(run or earlier * (found.name != "dropped"), found.name)
+                elif found.table == "before" and not self._is_interjection(at, end):
+                    waiting = cue if last is None else None
+                    if waiting in (None, "wanted", "personal") or found.name not in WEAK:
+                        cue, last = COMBINED.get((waiting or "", found.name), found.name), None
+            elif at in clause.things:
+                if last is not None and cue not in ("topic", "personal", "mentioned"):
+                    cue = self._carried(cue, last, at)
+                run = [*run, at] if run and self._carried("", run[-1], at) is not None else [at]
+                self._give([at], cue)
+                # A field's name doesn't use the cue up: "not directed by ...".
+                if not isinstance(self._meaning(at), FieldName):
+                    last = at
+                elif self.message.word(self.named[at].start - 1) in self.language["any_of_field"]:
+                    self.stances[at] = Stance.DROPPED
+        if last is None and (cue in REACH_BACK or (cue == "dropped" and not clause.things)):
+            self._reach_back([at for at in run or earlier * (cue != "dropped") if at in self.named], cue)
+        return cue if clause.things else None
+
+    def _carried(self, cue: str | None, last: int, at: int) -> str | None:
+        """The cue, if two things make one phrase or stand either side of "and" or "or"."""
+        joins, between = self.language["joins"], self.message.words[last + 1 : at]
+        if self.message.word(last - 1) in self.language["prefixes"] and self.named.get(at, at) != self.named.get(last):
+            return None
+        if not between:
+            trails_mention = last in self.named and at not in self.named and cue not in (None, "", "wanted", "liked")
+            return "mentioned" if trails_mention else cue
+        if between[0] in joins:
+            joined = between[0] != "and" or set(between[1:]) <= {"the"}
+        else:
+            free_phrase = last not in self.named and at not in self.named and len(between) <= 2
+            joined = free_phrase or any(word in joins and word != "and" for word in between)
+        return cue if joined else None
+
+    def _is_interjection(self, start: int, end: int) -> bool:
+        """The "no" of "no the other one" negates nothing."""
+        is_bare_no = self.message.words[start:end] == ("no",)
+        return is_bare_no and self.message.word(end) in (*self.language["articles"], "i")
+
+    def _give(self, things: list[int], cue: str | None) -> None:
+        for at in things:
+            if cue == "doubted":
+                self.stances[at] = Stance.AVOIDED if at in self.named else Stance.MENTIONED
+            elif cue == "personal":
+                self.stances[at] = Stance.WANTED if at in self.named else Stance.MENTIONED
+            else:
+                self.stances[at] = Stance(cue or "wanted")
+
+    def _reach_back(self, things: list[int], cue: str | None) -> None:
+        self._give(things, cue)
+        if not things and cue in ("dropped", "seen"):
+            self.acts.add(Act.INDIFFERENT if cue == "dropped" else Act.SEEN)
+
+    def _note_acts(self, clause: _Clause, softened: list[int]) -> None:
+        for start, (end, cue) in clause.cues.items():
+            self.spent.update(range(start, end))
+            if cue.name == "soft":
+                self.soft.update(softened)
+            elif cue.table == "acts" and cue.name != "nothing":
+                self.acts.add(Act(cue.name))
+            elif " ".join(self.masked[start:end]) in self.language["changes"]:
+                self.acts.add(Act.INSTEAD)
+
+    def _meaning(self, at: int) -> object:
+        return self.named[at].meaning if at in self.named else None

@@ -33,28 +33,33 @@ class TitleFinder:
 
     def _mention(self, message: Message, start: int, end: int, items: list[int], ends: set[int]) -> Mention | None:
         first, last, items = self._with_year(message, start, end, items)
+        key, values = message.words[start:end], self._lexicon.senses
         content = [at for at in range(start, end) if not message.filler[at]]
+        own_words = [message.words[at] for at in content if (message.words[at],) not in values]
+        rare = not all(map(self._vocabulary.is_everyday, own_words))
         quoted = re.search(r"[\"“‘']\s*$", message.gap(start)) and re.match(r"[\"”’']", message.gap(end))
-        capitals = any(map(message.capitalised, range(start, end))) and all(
-            not message.typed(at, at + 1).islower() for at in content
-        )
+        capitals = any(map(message.capitalised, range(start, end)))
+        capitals &= not any(message.typed(at, at + 1).islower() for at in content)
         runs_on = message.continues_with_content(last)
-        continues_list = first in ends or (first - 1 in ends and message.word(first - 1) in load("cues")["joins"])
-        judged = continues_list or follows_opinion(message, first) or precedes_opinion(message, last)
+        judged = _goes_on_from(message, first, ends) or is_judged(message, first, last, even_avoided=capitals)
 
-        if not content:
-            evident = judged and (capitals or message.opens_clause(last))
-        else:
-            fame = self._catalog.popularity[items[0]]
-            well_known = fame >= WELL_KNOWN or not self._catalog.popularity.any()
-            rare = not all(self._vocabulary.is_everyday(message.words[at]) for at in content)
-            is_whole_message = (first, last) == (0, len(message)) and message.words not in lone_phrases().meanings
-            stands_out = capitals or rare or (well_known and (len(content) > 1 or is_whole_message))
-            part_of_name = runs_on and message.capitalised(last)
-            evident = (judged and not runs_on) or (
-                stands_out and not part_of_name and (judged or not runs_on or len(content) > 1)
+        if key in self._lexicon.openings:
+            is_name = key in self._lexicon.surnames or key in self._lexicon.names
+            evident = (
+                judged
+                and not (runs_on or is_name or message.filler[end - 1])
+                and (rare or capitals or len(own_words) > 1)
             )
-        return Mention(first, last, Items((self._catalog.ids[items[0]],), by_title=True)) if evident or quoted else None
+        elif not own_words or key in lone_phrases().meanings:
+            evident = bool(quoted) or (judged and (capitals or message.opens_clause(last)))
+        else:
+            popularity = self._catalog.popularity
+            well_known = popularity[items[0]] >= WELL_KNOWN or not popularity.any()
+            is_whole_message = (first, last) == (0, len(message))
+            stands_out = capitals or rare or (well_known and (len(content) > 1 or is_whole_message))
+            ends_here = not runs_on or (not message.capitalised(last) and (judged or len(content) > 1))
+            evident = bool(quoted) or (judged and not runs_on) or (stands_out and ends_here)
+        return Mention(first, last, Items((self._catalog.ids[items[0]],), by_title=True)) if evident else None
 
     def _with_year(self, message: Message, start: int, end: int, items: list[int]) -> tuple[int, int, list[int]]:
         """Takes in a year beside the title, if it picks out one of the namesakes."""
@@ -71,29 +76,33 @@ class TitleFinder:
         return start, end, items
 
 
-def follows_opinion(message: Message, start: int) -> bool:
-    found = (
-        None
-        if message.opens_clause(start) and message.gap(start).strip() != ":"
-        else cues().ending(message.words, start)
-    )
-    return bool(found and found[1].table == "before" and found[1].name in OPINION_CUES)
+def is_judged(message: Message, start: int, end: int, even_avoided: bool = False) -> bool:
+    """Whether an opinion stands just before these words or just after."""
+    names = (*OPINION_CUES, "avoided") if even_avoided else OPINION_CUES
+    before = cues().ending(message.words, start)
+    if before and before[1].table == "before" and before[1].name in names:
+        return not message.opens_clause(start) or message.gap(start).strip() == ":"
+    after = cues().starting(message.words, end)
+    return bool(after and after[1].table == "after" and after[1].name in names)
 
 
-def precedes_opinion(message: Message, end: int) -> bool:
-    found = cues().starting(message.words, end)
-    return bool(found and found[1].table == "after" and found[1].name in OPINION_CUES)
+def _goes_on_from(message: Message, start: int, ends: set[int]) -> bool:
+    """Whether these words continue a list, of which an earlier entry ends at one of `ends`."""
+    joined = start - 1 in ends and message.word(start - 1) in load("cues")["joins"]
+    return joined or (start in ends and message.gap(start).strip() == ",")
 
 
 def find_positions(message: Message, state: State) -> Iterator[Mention]:
     """ "The second one", "number 2", "the last two": counted in the latest list or preview."""
-    language, shown = load("numbers"), state.displayed
+    language, shown, ends = load("numbers"), state.displayed, set[int]()
     for start, word in enumerate(message.words if shown else ()):
         end, place = start + 1, language["ordinals"].get(word)
         if word.isdecimal() and len(word) <= 3:
             numbered = message.word(start - 1) in language["positions"] or "#" in message.gap(start)
             end += message.word(end) in language["ordinal_endings"]
-            if numbered or end > start + 1 or (len(message) == 1 and not state.question):
+            judged = is_judged(message, start, end) or _goes_on_from(message, start, ends)
+            alone = len(message) == 1 and not state.question
+            if numbered or end > start + 1 or ((judged or alone) and int(word) <= len(shown)):
                 place = int(word)
         if place is None:
             continue
@@ -102,7 +111,8 @@ def find_positions(message: Message, state: State) -> Iterator[Mention]:
         if several and abs(place) == 1:
             ids = shown[:several] if place > 0 else shown[-several:]
         end += bool(several)
-        if not message.continues_with_content(end):
+        if not message.continues_with_content(end) or cues().starting(message.words, end):
+            ends.add(end)
             first = start - (message.word(start - 1) in (*load("cues")["articles"], *language["positions"]))
             yield Mention(first, end, Items(ids) if ids else Unmet(message.typed(first, end), "not-understood"))
 
@@ -114,8 +124,11 @@ def find_pronouns(message: Message, state: State, earlier: Sequence[Mention], as
         if not (found := pronouns.starting(message.words, start)):
             continue
         end, number = found
-        judged = follows_opinion(message, start) or precedes_opinion(message, end)
-        if asks_about or end > start + 1 or (judged and not message.continues_with_content(end)):
+        judged = is_judged(message, start, end)
+        asked = asks_about or (
+            message.word(start - 1) in load("cues")["yes_no_openers"] and message.opens_clause(start - 1)
+        )
+        if asked or end > start + 1 or (judged and not message.continues_with_content(end)):
             named = [m.meaning.ids for m in earlier if isinstance(m.meaning, Items) and m.end <= start]
             if number == "one":
                 ids = named[-1] if named else state.focus

@@ -76,6 +76,8 @@ class Stance(StrEnum):
     WANTED = auto()
     AVOIDED = auto()
     DROPPED = auto()
+    ALLOWED = auto()
+    """Said to be fine. That lifts a ban if there is one, and otherwise is wanted."""
     LIKED = auto()
     DISLIKED = auto()
     SEEN = auto()

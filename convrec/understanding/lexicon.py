@@ -9,6 +9,8 @@ from convrec.language import load
 from convrec.language.words import Phrases, Words, header_words, stem, words
 from convrec.state import Attribute
 
+WHOLE, PART, OPENING = range(3)
+LONGEST_OPENING = 3
 NAME_ENDINGS = ("jr", "sr", "ii", "iii")
 SURNAME_PARTICLES = 3
 """A word of a name this short, just before its last, belongs to the surname: De Niro, van Damme."""
@@ -52,9 +54,13 @@ class Lexicon:
         )
         self.titles: dict[Words, list[int]] = defaultdict(list)
         """Items by title, those that bear it whole first, and then the better known."""
-        forms = ((cut, -catalog.popularity[item], title, catalog.ids[item], key, item)
-                 for item, title in enumerate(catalog.titles) for cut, key in _title_forms(title))  # fmt: skip
-        for *_, key, item in sorted(forms):
+        self.openings: set[Words] = set()
+        """The keys of `titles` that are only ever a title's first words."""
+        fame = catalog.popularity.tolist()
+        forms = [(kept, key, item) for item, title in enumerate(catalog.titles) for kept, key in _title_forms(title)]
+        for kept, key, item in sorted(forms, key=lambda form: (form[0], -fame[form[2]], catalog.layout.lot[form[2]])):
+            if kept == OPENING and key not in self.titles:
+                self.openings.add(key)
             self.titles[key].append(item)
         self.longest_title = max(map(len, self.titles), default=0)
 
@@ -99,13 +105,18 @@ def _surnames(name: Words) -> Iterator[Words]:
         yield ("".join(name[-2:]),)
 
 
-def _title_forms(title: str) -> set[tuple[bool, Words]]:
-    """The ways to name an item, each with whether it cuts the title short."""
-    language = load("cues")
+def _title_forms(title: str) -> set[tuple[int, Words]]:
+    """The ways to name an item, each with how much of the title it keeps: WHOLE, PART or OPENING."""
+    language, roman = load("cues"), load("numbers")["roman"]
     main, *others = (part.removeprefix("a.k.a.") for part in re.split(r"[()]", title))
-    parts = re.split("|".join(map(re.escape, language["title_cuts"])), main)
-    shortened = [parts[0], parts[-1], *others] if len(parts) > 1 else others
-    forms = {(False, words(title)), (False, words(main)), *((True, words(part)) for part in shortened)}
-    forms |= {(True, key[1:]) for _, key in forms if key and key[0] in language["articles"]}
-    # A year or a number in brackets tells items apart, but names none.
-    return {(cut, key) for cut, key in forms if key and not (cut and key[-1].isdigit() and len(key) == 1)}
+    parts = [words(part) for part in re.split("|".join(map(re.escape, language["title_cuts"])), main)]
+    # A year in brackets, or "Part 2", tells items apart but names none.
+    named = [key for key in (*parts, *map(words, others)) if key and key[0] not in language["sequel_words"]]
+    forms = {(WHOLE, words(title)), (WHOLE, words(main))}
+    forms |= {(PART, key) for key in named if not (len(key) == 1 and key[0].isdigit())}
+    forms |= {(PART, key[1:]) for _, key in forms if key and key[0] in language["articles"]}
+    for _, key in list(forms):
+        numbered = (*key[:1], *(roman.get(word, word) for word in key[1:]))
+        forms |= {(PART, numbered), (PART, tuple(word for word in numbered if word not in language["sequel_words"]))}
+        forms |= {(OPENING, key[:length]) for length in range(1, min(len(key), LONGEST_OPENING + 1))}
+    return {(kept, key) for kept, key in forms if key}

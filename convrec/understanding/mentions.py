@@ -26,10 +26,7 @@ class LexiconMentions:
             Mention(start, end, FieldName(name)) for start, end, name in _occurrences(self._lexicon.fields, message)
         ]
         positions = list(find_positions(message, state))
-        asks_about = message.is_question and (
-            bool(fields)
-            or any(word in (*load("cues")["before"]["topic"], *load("cues")["acts"]["why"]) for word in message.words)
-        )
+        asks_about = message.is_question and bool(fields or set(message.words) & set(load("cues")["asking_about"]))
         earlier = _longest_first([positions, titles], blocked=[])
         pronouns = find_pronouns(message, state, earlier, asks_about)
         in_order_of_precedence: list[Iterable[Mention]] = [

@@ -58,7 +58,7 @@ def _key(items: Items, stance: Stance, reading: Reading, compares: bool, state: 
     if stance in (*OPINIONS, Stance.DROPPED):
         return stance.value
     if stance == Stance.AVOIDED:
-        return None if items.by_title else "reject"  # an avoided title is a wish about words
+        return "reject"
     if Act.WHY in reading.acts:
         return "why"
     if Act.SIMILAR in reading.acts:

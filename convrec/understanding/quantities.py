@@ -65,16 +65,23 @@ class QuantityFinder:
         """Every candidate. They may overlap."""
         at = 0
         while at < len(message):
-            if degree := self._degrees.starting(message.words, at):
-                # "An old man" and "a long journey" are not about the item's numbers.
-                end, next_word = degree[0], (message.word(degree[0]),)
-                describes_item = not message.continues_with_content(end) or self._lexicon.names_something(next_word)
-                if describes_item or not isinstance(degree[1], Vague):
-                    yield Mention(at, end, degree[1])
+            if degree := self._degree(message, at):
+                yield degree
             amount = self._span(message, at)
             if amount and (mention := self._mention(message, amount, state)):
                 yield mention
             at = amount.end if amount else at + 1
+
+    def _degree(self, message: Message, start: int) -> Mention | None:
+        if not (found := self._degrees.starting(message.words, start)):
+            return None
+        end, meaning = found
+        if isinstance(meaning, Sort):
+            return Mention(start, end + (message.word(end) == "first"), meaning)
+        # "An old man" and "a long journey" are not about the item's numbers.
+        names_item = self._lexicon.names_something((message.word(end),)) or read_amount(message, end, self._latest_year)
+        describes_other = isinstance(meaning, Vague) and message.continues_with_content(end) and not names_item
+        return None if describes_other else Mention(start, end, meaning)
 
     def _span(self, message: Message, start: int) -> Amount | None:
         """An amount, or two that make a range: "1990-1995", "between 90 and 120 minutes"."""
@@ -98,7 +105,7 @@ class QuantityFinder:
         low, high = min(first.low * scale, second.low), max(first.high * scale, second.high)
         if YEARS.min <= first.low <= YEARS.max and second.high < 100:
             low, high = first.low, first.low // 100 * 100 + second.high
-        return Amount(start, second.end, min(low, high), max(low, high), unit, first.decade or second.decade)
+        return Amount(start, second.end, min(low, high), max(low, high), unit, first.period or second.period)
 
     def _mention(self, message: Message, amount: Amount, state: State) -> Mention | None:
         start, end, relation, hint = self._relation(message, amount)
@@ -143,7 +150,10 @@ class QuantityFinder:
         if not (float(amount.low).is_integer() and 1 <= amount.low < YEARS.min):
             return False
         cue = cues().ending(message.words, amount.start)
-        asked_for = bool(cue and cue[1].name in ("wanted", "show")) or message.word(amount.start - 1) == "top"
+        asked_for = (
+            bool(cue and cue[1].name in ("wanted", "show"))
+            or message.word(amount.start - 1) in load("numbers")["counts"]
+        )
         if amount.low == 1:
             return bool(cue and cue[1].name == "show") and message.opens_clause(amount.end)
         named = self._lexicon.fields.starting(message.words, amount.end)
@@ -157,7 +167,7 @@ class QuantityFinder:
         prices = [field for field in fields if field.concept.name == "price"]
         is_year = YEARS.covers(Bounds(amount.low, amount.high)) and float(amount.low).is_integer()
         named = self._named_fields(message, amount)
-        if amount.decade:
+        if amount.period:
             return next((field for field in years if field.name in named), next(iter(years), None))
         fields = [field for field in fields if is_year or field not in years]
         inside = [
@@ -197,9 +207,9 @@ class QuantityFinder:
                 return Bounds(max=round((math.ceil(round(low / step, 6)) - 1) * step, 6))
             case "over":
                 return Bounds(min=round((math.floor(round(high / step, 6)) + 1) * step, 6))
-            case "at_most" if low == high or amount.decade:
+            case "at_most" if low == high or amount.period:
                 return Bounds(max=high)
-            case "at_least" if low == high or amount.decade:
+            case "at_least" if low == high or amount.period:
                 return Bounds(min=low)
             case "near" if low == high:
                 reach = NEAR_YEARS if field.concept.name == "year" else round(NEAR * low / step) * step

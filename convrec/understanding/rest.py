@@ -47,9 +47,7 @@ class FreePhrases:
         content = [word for word, filler in zip(words(text), message.filler[start:end], strict=False) if not filler]
         if stance == Stance.MENTIONED or Act.OFF_TOPIC in reading.acts:
             return Unmet(text, "not-understood")
-        if stance in (Stance.SEEN, Stance.ACCEPTED, Stance.ASKED) or self._is_unknown_name(
-            message, start, content, stance
-        ):
+        if self._is_unknown_name(message, start, content, stance) or stance in (Stance.SEEN, Stance.ASKED):
             return Unmet(text, "not-in-catalog")
         if stance in (Stance.AVOIDED, Stance.DISLIKED):
             return Word(text, wanted=False) if self._index.containing(text).any() else Unmet(text, "not-in-catalog")
@@ -73,7 +71,7 @@ class FreePhrases:
             )
             unheard_of = not self._index.containing(" ".join(content)).any()
             return lead[1] or ((looks_like_name or full_name) and unheard_of)
-        return stance in (Stance.LIKED, Stance.DISLIKED) and looks_like_name
+        return stance in (Stance.LIKED, Stance.DISLIKED, Stance.ACCEPTED) and looks_like_name
 
 
 def _phrases(message: Message, mentions: Sequence[Mention], reading: Reading) -> Iterator[tuple[int, int]]:

@@ -33,7 +33,7 @@ from convrec.understanding.opinions import Unplaced, opinions
 from convrec.understanding.rest import FreePhrases
 from convrec.understanding.text_index import TextIndex
 from convrec.understanding.vocabulary import Vocabulary
-from convrec.understanding.wishes import AGAINST, stated_wishes, withdrawn_wishes
+from convrec.understanding.wishes import AGAINST, stated_wishes, with_bans_lifted, withdrawn_wishes
 
 SMALL_TALK = (Act.COUNT, Act.HELP, Act.THANK, Act.GREET, Act.OFF_TOPIC, Act.YES)
 
@@ -70,7 +70,7 @@ class Tracker:
     def understand(self, text: str, state: State, last_act: str | None) -> Understanding:
         message = Message.parse(text, filler_for(self.catalog.noun), self.vocabulary.mend)
         mentions = self.mentions.find(message, state)
-        reading = self.stances.read(message, mentions, last_act)
+        reading = with_bans_lifted(message, mentions, self.stances.read(message, mentions, last_act), state)
         wants_an_item = bool({*nouns_for(self.catalog.noun), *load("cues")["any_item"]} & set(message.words))
         if wants_an_item:
             reading = replace(reading, acts=reading.acts - {Act.OFF_TOPIC})
@@ -82,8 +82,11 @@ class Tracker:
             message, mentions, reading
         )
         if feedback.inspect or feedback.why or unplaced:
-            # Free words in a question about an item ask for a fact, and are no wish.
+            # What is named in a question about an item asks for a fact, and is no wish: "is it scary?"
             found = [Unmet(part.text, "not-in-catalog") if isinstance(part, About) else part for part in found]
+            if message.is_question:
+                asked_of = (name for part in found if not isinstance(part, Unmet) for name in fields_of(part))
+                fields, found = tuple(dict.fromkeys((*fields, *asked_of))), [p for p in found if isinstance(p, Unmet)]
         wishes = tuple(part for part in found if not isinstance(part, Unmet))
         removed = tuple(withdrawn_wishes(message, mentions, reading, state, wishes))
         feedback = replace(

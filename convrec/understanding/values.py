@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rapidfuzz.distance import OSA
 
 from convrec.language import load
-from convrec.language.words import Phrases, Words, stem
+from convrec.language.words import Phrases, Words, plural, stem
 from convrec.state import Attribute, State
 from convrec.understanding.layers import Meaning, Mention, Unmet, Values
 from convrec.understanding.lexicon import Lexicon
@@ -130,7 +130,11 @@ class ValueFinder:
         found = fields.ending(message.words, start)
         if not found and start and message.filler[start - 1]:
             found = fields.ending(message.words, start - 1)
-        if not found and not message.opens_clause(end) and (after := fields.starting(message.words, end)):
+        if (
+            not found
+            and not message.opens_clause(end)
+            and (after := fields.starting(message.words, end + (message.word(end) == "as")))
+        ):
             # In "<one> starring <another>", the field belongs to the name that follows it.
             follows = after[0] + (message.word(after[0]) == "by")
             found = (
@@ -143,8 +147,8 @@ class ValueFinder:
 
 def _inflects(typed: Words, value: Words) -> bool:
     """Stems alone would take "animals" for "animation"."""
-    return all(
-        (len(word) > len(other) and word.startswith(other[:-1]))
-        or other in (word, word + "s", word + "es", word[:-1] + "ies")
-        for word, other in zip(typed, value, strict=True)
-    )
+    return all(word in _forms(other) or other in _forms(word) for word, other in zip(typed, value, strict=True))
+
+
+def _forms(word: str) -> tuple[str, ...]:
+    return word, word + "s", plural(word), word + "ly"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -49,6 +50,8 @@ def stated_wishes(
                 found.append((at, Indifferent(field)))
             case _ if stance == Stance.DROPPED:
                 pass
+            case Values() | Within() if stance == Stance.MENTIONED:
+                found.append((at, Unmet(text, "not-understood")))
             case Values(attributes) if stance in AGAINST:
                 found += [(at, Lacks(field, value, soft)) for field, value in attributes]
             case Values():
@@ -57,16 +60,41 @@ def stated_wishes(
                 found.append((at, _outside(catalog, field, bounds, soft)))
             case Within(field, bounds):
                 ranges.setdefault((field, soft), {})[at] = bounds
-            case Items(by_title=True) if stance == Stance.AVOIDED:
+            case Items(by_title=True) if stance == Stance.AVOIDED and not all(message.filler[at : mention.end]):
                 found.append((at, Word(text, wanted=False)))  # which rules out its sequels too
             case Sort() | Unmet():
                 found.append((at, meaning))
+    if Act.INSTEAD in reading.acts:
+        # A message may correct itself: "a thriller. No, make it a comedy".
+        latest = {_attributes(mention)[0].field: message.clauses[mention.start] for mention in wanted}
+        wanted = [
+            m
+            for m in wanted
+            if Act.ALSO in reading.acts
+            or latest[_attributes(m)[0].field] == message.clauses[m.start]
+            or _lists_on(message, m)
+        ]
     for group in _alternatives(catalog, message, wanted):
         alternatives = {attribute for mention in group for attribute in _attributes(mention)}
         found.append((group[0].start, catalog.any_of(alternatives, soft=group[0].start in reading.soft)))
     for (field, soft), said in ranges.items():
         found += [(min(said), wish) for wish in _together(catalog, field, list(said.values()), soft)]
     return [part for _, part in sorted(found, key=lambda pair: pair[0])]
+
+
+def with_bans_lifted(message: Message, mentions: Sequence[Mention], reading: Reading, state: State) -> Reading:
+    """What is said to be fine is dropped if the state bans it, and is otherwise wanted."""
+    banned_values = {(wish.field, wish.value) for wish in state.wishes if isinstance(wish, Lacks)}
+    banned_words = {
+        word for wish in state.wishes if isinstance(wish, Word) and not wish.wanted for word in words(wish.text)
+    }
+    banned = {at for at, word in enumerate(message.words) if word in banned_words}
+    banned |= {m.start for m in mentions if banned_values & set(_attributes(m)) or isinstance(m.meaning, FieldName)}
+    stances = (
+        stance if stance != Stance.ALLOWED else Stance.DROPPED if at in banned else Stance.WANTED
+        for at, stance in enumerate(reading.stances)
+    )
+    return replace(reading, stances=tuple(stances))
 
 
 def withdrawn_wishes(
@@ -94,7 +122,7 @@ def withdrawn_wishes(
                 yield wish
             case Has() if gone := attributes & set(wish.attributes):
                 yield from (Has((attribute,), wish.soft) for attribute in sorted(gone))
-            case Lacks(field, value) if (field, value) in attributes or field in numbers:
+            case Lacks(field, value) if value in {attribute.value for attribute in attributes} or field in numbers:
                 yield wish
             case Within(field) | Sort(field) if field in numbers:
                 yield wish
@@ -102,6 +130,11 @@ def withdrawn_wishes(
                 yield wish
             case About() if any(isinstance(new, About) for new in fresh) and wish not in added:
                 yield wish
+
+
+def _lists_on(message: Message, mention: Mention) -> bool:
+    """Whether only a comma parts it from the next thing named."""
+    return message.gap(mention.end).strip() == "," and mention.end < len(message) and not message.filler[mention.end]
 
 
 def _attributes(mention: Mention) -> tuple[Attribute, ...]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import traceback
 import uuid
 from contextlib import suppress
 from typing import Any
@@ -30,6 +31,9 @@ def chat_as_json(bot: Bot, user: str | None) -> None:
             reply = bot.handle({"user": user} | request if isinstance(request, dict) else request)
         except BadRequest as error:
             reply = error.reply()
+        except Exception as error:  # one request must not end every conversation in the process
+            traceback.print_exc()
+            reply = {"error": f"convrec failed on this request: {error!r}", "code": "internal"}
         print(json.dumps(reply), flush=True)
 
 

@@ -1,6 +1,5 @@
 """The page's layout and events. It keeps nothing itself: each view is drawn from the stored conversation."""
 
-import html
 import re
 import secrets
 from pathlib import Path
@@ -25,36 +24,38 @@ class Page:
     def __init__(self, bot: Bot, user: str | None) -> None:
         self._bot, self._user, self.render = bot, user, Renderer(bot.welcome())
 
-    def open(self, token: Any) -> tuple[str, ...]:
+    def open(self, token: Any) -> tuple[Any, ...]:
         token = token if _is_token(token) else secrets.token_hex(16)
-        return token, *self._view(token)
+        return token, *self._update(token)
 
-    def clear(self) -> tuple[str, ...]:
+    def clear(self) -> tuple[Any, ...]:
         return self.open(None)
 
     def say(self, token: Any, text: str) -> tuple[Any, ...]:
-        if not (text or "").strip():
-            return gr.skip()
-        return "", *self._send(token, {"text": text})
+        """A refused message stays in the box."""
+        notice, *views = self._update(token, {"text": text} if text.strip() else None)
+        return gr.skip() if notice else "", notice, *views
 
-    def press(self, token: Any, event: gr.EventData) -> tuple[str, ...]:
-        return self._send(token, getattr(event, "request", None))
+    def press(self, token: Any, event: gr.EventData) -> tuple[Any, ...]:
+        return self._update(token, getattr(event, "request", None))
 
-    def _send(self, token: Any, request: Any) -> tuple[str, ...]:
-        if not _is_token(token):
-            raise _refusal("The page is still loading. Try again in a moment.")
+    def _update(self, token: Any, request: Any = None) -> tuple[Any, ...]:
+        """Sends the request, if there is one. Returns the notice of a refusal, or else the new views."""
+        try:
+            if not _is_token(token):
+                raise ConvrecError("the page is still loading; try again in a moment")
+            if request is not None:
+                self._send(token, request)
+            return "", *self.render.all(self._bot.transcript(self._conversation(token), CHANNEL)["messages"])
+        except ConvrecError as error:
+            return self.render.notice(str(error)), gr.skip(), gr.skip(), gr.skip()
+
+    def _send(self, token: str, request: Any) -> None:
         if not isinstance(request, dict) or not request.keys() <= VISITOR_KEYS:
-            raise _refusal("A request from the page holds text, an option or feedback, and nothing else.")
+            raise ConvrecError("a request from the page holds text, an option or feedback, and nothing else")
         reply = self._bot.handle({**request, "conversation": self._conversation(token), "user": self._user}, CHANNEL)
         if "error" in reply:
-            raise _refusal(reply["error"])
-        return self._view(token)
-
-    def _view(self, token: str) -> tuple[str, str, str]:
-        try:
-            return self.render.all(self._bot.transcript(self._conversation(token), CHANNEL)["messages"])
-        except ConvrecError as error:
-            raise _refusal(str(error)) from None
+            raise ConvrecError(reply["error"])
 
     def _conversation(self, token: str) -> str:
         # A conversation's user is fixed, so a server started for another user gives the browser another one.
@@ -73,6 +74,7 @@ def mount_page(app: FastAPI, bot: Bot, user: str | None) -> FastAPI:
         with gr.Row(elem_id="body"):
             with gr.Column(elem_id="chat", min_width=0):
                 transcript = gr.HTML(js_on_load=script, apply_default_css=False, elem_id="transcript")
+                notice = gr.HTML(js_on_load=None, apply_default_css=False, elem_id="notice")
                 box = gr.Textbox(
                     placeholder="What are you looking for?",
                     label="Your message",
@@ -88,7 +90,7 @@ def mount_page(app: FastAPI, bot: Bot, user: str | None) -> FastAPI:
                 with gr.Accordion("How the bot is deciding", open=False, elem_id="thinking"):
                     plots = gr.HTML(js_on_load=None, apply_default_css=False, elem_id="plots")
 
-        views = [transcript, panel, plots]
+        views = [notice, transcript, panel, plots]
         # Without the queue, an event is one plain request, and visitors don't wait for each other.
         direct: dict[str, Any] = {"queue": False, "show_progress": "hidden", "api_visibility": "private"}
         blocks.load(page.open, [token], [token, *views], **direct)
@@ -121,8 +123,3 @@ def _asset(name: str) -> str:
 
 def _is_token(token: Any) -> bool:
     return isinstance(token, str) and bool(re.fullmatch(r"[0-9a-f]{32}", token))
-
-
-def _refusal(message: str) -> Exception:
-    # Gradio shows an error's message as HTML.
-    return gr.Error(html.escape(message[:1].upper() + message[1:]), title="Not sent", print_exception=False)

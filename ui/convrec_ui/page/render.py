@@ -26,6 +26,9 @@ class Renderer:
     def header(self) -> str:
         return self._render("header.html", title=self.title)
 
+    def notice(self, problem: str) -> str:
+        return self._render("notice.html", problem=problem)
+
     def all(self, messages: list[Json]) -> tuple[str, str, str]:
         """The transcript, the side panel and the plots."""
         turns = list(zip(messages[::2], messages[1::2], strict=True))

@@ -1,0 +1,30 @@
+import numpy as np
+import pytest
+import scipy.sparse
+import torch
+
+from convrec.evaluation.generated import FieldShape, generate
+from convrec.recommender.graph import Graph, Layout
+
+
+@pytest.fixture(scope="session")
+def generated():
+    shapes = [FieldShape(12, per_row=2.5), FieldShape(8, empty=0.1), FieldShape(5), FieldShape(80, per_row=3, ease=0.5)]
+    return generate(600, shapes, seed=1, variants=2)
+
+
+@pytest.fixture
+def tiny():
+    """Four items and two tags of one field. The first two items share a title, and the last one's cell is empty."""
+    layout = Layout(
+        edges=scipy.sparse.csr_array(np.array([[1, 0], [1, 1], [0, 1], [0, 0]], np.float32)),
+        row_item=np.arange(4),
+        available=np.ones(4, bool),
+        attribute_field=np.array([0, 0]),
+        familiar=np.ones(2, bool),
+        multiple=np.array([True]),
+        ease=np.array([1], np.float32),
+        namesake=np.array([0, 0, 1, 2]),
+        lot=np.zeros(4, np.float32),
+    )
+    return Graph(layout, torch.device("cpu"))

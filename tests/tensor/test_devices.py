@@ -1,0 +1,101 @@
+"""The GPU's results against the CPU's. From a checkout: python -m pytest tests/tensor -m cuda"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+import torch
+
+from convrec.evaluation.metrics import play
+from convrec.evaluation.simulator import Simulator, draw_users
+from convrec.recommender.belief import best_rows, sort_by
+from convrec.recommender.calibration import People, calibrate, hold_out
+from convrec.recommender.graph import Graph
+from convrec.recommender.prior import Blend, Prior
+from convrec.recommender.recommender import Recommender
+from convrec.recommender.signals import Signals, factorise
+from convrec.settings import Settings
+from convrec_policies.graph_dqn import GraphDQN
+from convrec_policies.planner import Planner
+
+CPU = torch.device("cpu")
+SETTINGS = [Settings(), Settings(questions="yes-no", declines="hard", answer_error=0.1, variety=0, max_questions=15)]
+ROOT = Path(__file__).parents[2]
+
+
+def on_cuda(test):
+    return pytest.mark.cuda(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")(test))
+
+
+def setting_up(generated, settings, device):
+    recommender = Recommender(Graph(generated.layout, device), generated.vectors, settings)
+    prior = generated.priors(200, keenness=5, seed=0).to(device)
+    return recommender, prior, draw_users(recommender, prior, seed=0)
+
+
+def prior_scores(generated, device, fit=False):
+    likes = scipy.sparse.csr_array((generated.priors(80, keenness=8, seed=0).exp() > 0.005).float().numpy())
+    signals = Signals(generated.layout, generated.vectors, np.zeros(600, np.float32), likes, factorise(likes), device)
+    blend, targets = Blend.shipped(interactions=True), hold_out(likes, generated.layout.lot)
+    if fit:
+        blend = calibrate(blend, signals, People(likes - targets, likes * 0, likes - targets, targets), hidden=False)
+    prior, profiles = Prior(signals, blend), torch.tensor(likes[:8].toarray(), device=device)
+    return prior.of(profiles, profiles.roll(1, 0), profiles).cpu(), prior.likeness(profiles).cpu()
+
+
+@on_cuda
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_belief_and_the_questions_agree(generated, settings):
+    cpu, gpu = (Simulator(*setting_up(generated, settings, torch.device(name))).observe() for name in ("cpu", "cuda"))
+    assert gpu.belief.items.is_cuda
+    torch.testing.assert_close(gpu.belief.items.cpu(), cpu.belief.items, atol=1e-5, rtol=1e-4)
+    torch.testing.assert_close(gpu.questions.information.cpu(), cpu.questions.information, atol=1e-3, rtol=0)
+    assert (gpu.slate.cpu() == cpu.slate).float().mean() > 0.99
+
+
+@on_cuda
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("policy", [Planner, GraphDQN])
+def test_whole_conversations_agree(generated, settings, policy):
+    cpu, gpu = (
+        play(policy(settings), *setting_up(generated, settings, torch.device(name))) for name in ("cpu", "cuda")
+    )
+    # Sums run in another order on a GPU, which can turn a tie between two questions the other way.
+    assert (gpu.turns.cpu() == cpu.turns).float().mean() > 0.9
+
+
+@on_cuda
+@pytest.mark.parametrize(("fit", "tolerance"), [(False, 2e-3), (True, 0.1)])
+def test_the_prior_agrees(generated, fit, tolerance):
+    cpu, gpu = (prior_scores(generated, torch.device(name), fit) for name in ("cpu", "cuda"))
+    torch.testing.assert_close(gpu, cpu, atol=tolerance, rtol=0)
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+@pytest.mark.parametrize("policy", [Planner, GraphDQN])
+def test_no_tensor_of_a_turn_is_made_on_the_default_device(generated, settings, policy):
+    """What a GPU would trip over, found without one: here the default device is one that holds no data."""
+    recommender, prior, users = setting_up(generated, settings, CPU)
+    policy = policy(settings)
+    expected = play(policy, recommender, prior, users).turns
+    with torch.device("meta"):
+        recommender = Recommender(Graph(generated.layout, CPU), generated.vectors, settings)
+        assert torch.equal(play(policy, recommender, prior, users).turns, expected)
+        observed = Simulator(recommender, prior, users).observe()
+        belief = sort_by(recommender.graph, observed.evidence, observed.belief, recommender.graph.row_share)
+        assert best_rows(recommender.graph, belief, observed.slate).device == CPU
+
+
+def test_the_timing_script_runs_with_only_the_tensor_libraries():
+    script = f"""
+import runpy, sys
+for name in "polars pydantic transformers sqlalchemy rapidfuzz tomlkit platformdirs typer gradio Stemmer".split():
+    sys.modules[name] = None
+sys.argv = ["device.py", "--items", "300"]
+runpy.run_path({str(ROOT / "benchmarks" / "device.py")!r}, run_name="__main__")
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert "| 300 |" in result.stdout, result.stderr
