@@ -28,8 +28,7 @@ CONVREC = str(Path(sys.executable).with_name("convrec"))
 CONVERSATIONS = 60
 TIME_ONE_TURN = """async (turns) => {
     const started = performance.now();
-    const box = document.querySelector("#message input");
-    box.dispatchEvent(new KeyboardEvent("keypress", {key: "Enter", bubbles: true}));
+    document.querySelector("#message form").requestSubmit();
     await new Promise((done) => new MutationObserver((_, watcher) => {
         if (document.querySelector(`[data-turns="${turns}"]`)) { watcher.disconnect(); done(); }
     }).observe(document.body, {subtree: true, childList: true, attributes: true}));
@@ -94,9 +93,8 @@ def time_page(bot: list[str], talks: list[list[str]]) -> None:
                     page.wait_for_selector('[data-turns="0"]')
                     for turn, text in enumerate(talk, 1):
                         page.fill("#message input", text)
-                        page.wait_for_timeout(100)
+                        page.wait_for_timeout(150)
                         seconds.append(page.evaluate(TIME_ONE_TURN, turn))
-                        page.wait_for_function("!document.querySelector('#message input').value")
             report("Typed turn, the page, browser included", seconds)
         finally:
             server.terminate()

@@ -10,6 +10,7 @@ from typing import Any, Self
 import torch
 
 from convrec.building import folder
+from convrec.building.config import CONFIG
 from convrec.building.locate import locate
 from convrec.building.priors import load_prior
 from convrec.building.progress import Progress, silent
@@ -80,7 +81,7 @@ class Bot:
         try:
             configured = Settings().updated(config.get("settings", {}))
         except ConvrecError as error:
-            raise ConvrecError(f"{found / folder.CONFIG}: {error}") from None
+            raise ConvrecError(f"{found / CONFIG}: {error}") from None
         url = database_url or os.environ.get("CONVREC_DATABASE_URL") or IN_MEMORY
         return cls(stored, config.get("name", found.resolve().name), configured.updated(settings), url)
 

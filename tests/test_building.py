@@ -125,6 +125,15 @@ def test_a_user_gets_what_people_like_them_liked_and_nothing_they_had(two_camps,
     assert chat_with(bot, "someone new").give(show=5)["items"] == chat_with(bot).give(show=5)["items"]
 
 
+def test_a_rebuild_without_the_interactions_file_keeps_the_interactions(own_shop_file, out, tmp_path):
+    (tmp_path / "orders.csv").write_text("customer,product\nann,tee\nann,boot\nbo,tee\n")
+    build(Sources(own_shop_file, tmp_path / "orders.csv"), out)
+    assert not build(Sources(own_shop_file), out)[1]
+    own_shop_file.write_text(own_shop_file.read_text().replace("boot,", "wader,"))
+    assert build(Sources(own_shop_file), out)[0].notes == ["Kept 2 of the last build's 3 interactions."]
+    assert folder.read(out).interactions.of("ann") == {"tee": 1}
+
+
 def test_row_order_carries_no_signal(two_camps):
     priors = []
     for bot in map(Bot.load, two_camps):

@@ -134,6 +134,30 @@ def test_with_no_match_it_names_the_wish_in_the_way_and_labels_near_misses_of_bo
     assert chat.press("Drop")["matches"] > 0
 
 
+def test_when_no_single_wish_is_to_blame_it_names_those_that_are_and_spares_the_rest(chat):
+    reply = chat.say("nothing with Jim Carrey", "a western from Nigeria before 1920")
+    assert [entry["text"] for entry in reply["unmet"]] == ["from Nigeria", "before 1920"]
+    assert chat.press("Drop")["matches"] > 0
+
+
+def test_a_question_about_an_item_tells_all_its_variants(shopping):
+    assert "Red, Blue" in shopping.say("what colours does the Plain Tee come in?")["text"]
+
+
+def test_sizes_have_their_everyday_names_and_an_absent_colour_is_no_guess(shopping):
+    reply = shopping.say("a large jacket in purple")
+    assert shopping.state == {"want": {"size": ["L"], "category": ["Jacket"]}}
+    assert reply["unmet"] == [{"text": "purple", "reason": "not-in-catalog"}]
+
+
+def test_a_library_with_a_yes_no_column_and_authors_written_surname_first(tmp_path, chat_with):
+    rows = ['Dune,"Herbert, Frank",yes,612', 'It,"King, Stephen",no,1138', 'Carrie,"King, Stephen",yes,199']
+    (tmp_path / "books.csv").write_text("\n".join(["Title,Author,On loan,Pages", *rows]))
+    bot = convrec.Bot.load(tmp_path / "books.csv")
+    for message, titles in (("by Stephen King, not on loan", ["It"]), ("by King, under 300 pages", ["Carrie"])):
+        assert [item["title"] for item in chat_with(bot).say(message)["items"]] == titles
+
+
 def test_one_available_variant_must_meet_every_wish(shopping):
     reply = shopping.say("red, size M, under 50")
     assert [(item["id"], item["variant"]) for item in reply["items"]] == [("polo", "Red / M")]

@@ -39,7 +39,7 @@ class Visitor:
         expect(self.page.locator(".log")).to_have_attribute("data-turns", str(turn))
 
     def type(self, text):
-        self.page.get_by_placeholder("What are you looking for?").fill(text)
+        self.page.get_by_role("textbox", name="Your message").fill(text)
         self.page.keyboard.press("Enter")
 
     def titles(self):
@@ -102,6 +102,13 @@ def test_a_refused_message_says_why_and_stays_in_the_box(visit, address):
     visitor.type("a" * 5000)
     expect(visitor.page.get_by_text("4,096")).to_be_visible()
     expect(visitor.page.locator("#message input")).to_have_value("a" * 5000)
+
+
+def test_messages_typed_without_a_pause_arrive_whole_and_in_order(visit, address):
+    visitor = visit(address)
+    visitor.page.keyboard.type("a thriller\nfrom the 80s\nno horror\nand n")
+    expect(visitor.page.locator(".person")).to_have_text(["a thriller", "from the 80s", "no horror"])
+    expect(visitor.page.locator("#message input")).to_have_value("and n")
 
 
 def test_a_visitor_cannot_name_a_user(visit, address):

@@ -13,9 +13,11 @@ import polars as pl
 import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
+from tomlkit import TOMLDocument
 from torch import Tensor
 
 from convrec.building import folder
+from convrec.building.config import CONFIG, new_config, read_config, write_roles, written_roles
 from convrec.building.folder import BotFolder, DamagedBot, Manifest, Tensors
 from convrec.building.priors import fit_prior
 from convrec.building.progress import Progress, silent
@@ -35,10 +37,21 @@ BATCH = 32
 class Sources:
     catalog: Path
     interactions: Path | None = None
+    """By default, those that the bot already has."""
     validation: Path | None = None
     """Interactions to calibrate on. By default, a slice of `interactions`."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Roles by column name, where inference gets them wrong."""
+
+
+@dataclass
+class _Existing:
+    """What can be read of a bot that is already there."""
+
+    config: TOMLDocument | None
+    manifest: Manifest | None = None
+    tensors: Tensors | None = None
+    pairs: pl.DataFrame = field(default_factory=lambda: Interactions.merged().pairs)
 
 
 def build(sources: Sources, out: Path, progress: Progress = silent) -> tuple[Manifest, bool]:
@@ -56,47 +69,45 @@ def digest(content: bytes) -> str:
 
 
 def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, bool]:
-    old, old_tensors = _existing(out)
-    config = folder.read_config(out) if (out / folder.CONFIG).exists() else None
+    old = _existing(out)
     table = read_table(sources.catalog, MOST_ROWS)
-    written = config.unwrap().get("columns", {}) if config else {}
-    edited = {
-        c: str(role) for c, role in written.items() if c in table.cells and (not old or old.inferred.get(c) != role)
-    }
-    edited = {c: role for c, role in edited.items() if not (role in SINGLE_ROLES and role in sources.columns.values())}
-    given = edited | dict(sources.columns)
+    given = _owners_roles(old, table, sources.columns)
     roles = infer_roles(table, given)
 
-    inputs = [
-        digest(read_bytes(path)) if path else "" for path in (sources.catalog, sources.interactions, sources.validation)
-    ]
-    fingerprint = digest(json.dumps([version("convrec"), encoder_source(), inputs, roles]).encode())
-    if old and old_tensors and config and old.fingerprint == fingerprint and written == roles:
-        return old, False
+    made_of = [version("convrec"), encoder_source(), digest(read_bytes(sources.catalog)), roles]
+    fingerprint = digest(json.dumps(made_of).encode())
+    files = (sources.interactions, sources.validation)
+    of_interactions = " ".join(digest(read_bytes(path)) if path else "" for path in files)
+    if old.manifest and not any(files):
+        of_interactions = old.manifest.interactions
+    is_whole = old.tensors and written_roles(old.config) == roles
+    if (
+        is_whole
+        and old.manifest
+        and (old.manifest.fingerprint, old.manifest.interactions) == (fingerprint, of_interactions)
+    ):
+        return old.manifest, False
 
-    if config is None:
-        config = folder.new_config(out.name, infer_noun(sources.catalog.name, roles))
-    columns = config.setdefault("columns", {})
-    for column in [*written, *roles]:
-        if column not in roles:
-            del columns[column]
-        elif written.get(column) != roles[column]:
-            columns[column] = roles[column]
-
+    config = old.config or new_config(out.name, infer_noun(sources.catalog.name, roles))
+    write_roles(config, roles)
     catalog, notes = read_catalog(table, roles, str(config.get("noun", "item")))
-    known, validation = (_interactions(path, catalog, notes) for path in (sources.interactions, sources.validation))
+    known, validation = (_interactions(path, catalog, notes) for path in files)
+    if known is None:
+        known = Interactions(old.pairs.filter(pl.col("item").is_in(catalog.ids)))
+        if len(old.pairs):
+            notes.append(f"Kept {len(known.pairs):,} of the last build's {len(old.pairs):,} interactions.")
+
     device = choose_device("auto")
     encoder = load_encoder(device)
-    vectors, digests = _embed(catalog, encoder, old_tensors, progress)
+    vectors, digests = _embed(catalog, encoder, old.tensors, progress)
     progress("Fitting the prior", 0, 1)
-    everything, blend, factors, popularity = fit_prior(
-        catalog, vectors.float(), known or Interactions.merged(), validation, device
-    )
+    everything, blend, factors, popularity = fit_prior(catalog, vectors.float(), known, validation, device)
     progress("Fitting the prior", 1, 1)
 
     owned = {column.casefold() for column in given}
     manifest = Manifest(
         fingerprint=fingerprint,
+        interactions=of_interactions,
         fields=[asdict(field) for field in catalog.fields.values()],
         inferred={column: role for column, role in roles.items() if column.casefold() not in owned},
         summary=[_summary(table, catalog, column) for column in roles],
@@ -109,19 +120,29 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
     return manifest, True
 
 
-def _existing(out: Path) -> tuple[Manifest | None, Tensors | None]:
-    """What can be reused of a bot that is already there."""
-    if out.exists() and not (out / folder.CONFIG).exists() and not (out / folder.TENSORS).exists():
-        if out.is_file() or any(out.iterdir()):
+def _existing(out: Path) -> _Existing:
+    old = _Existing(read_config(out) if (out / CONFIG).exists() else None)
+    if not old.config and not (out / folder.TENSORS).exists():
+        if out.is_file() or (out.exists() and any(out.iterdir())):
             raise ConvrecError(f"{out} exists and is not a bot folder; give --out a new or empty folder")
-        return None, None
-    manifest = None
-    if (out / folder.MANIFEST).exists():
-        with suppress(DamagedBot):
-            manifest = folder.read_manifest(out)
-            folder.read_rows(out)
-            return manifest, folder.read_tensors(out)
-    return manifest, None
+        return old
+    with suppress(DamagedBot):
+        old.manifest = folder.read_manifest(out) if (out / folder.MANIFEST).exists() else None
+    with suppress(DamagedBot):
+        old.pairs = folder.read_frame(out, folder.INTERACTIONS)
+        folder.read_frame(out, folder.ROWS)
+        old.tensors = folder.read_tensors(out)
+    return old
+
+
+def _owners_roles(old: _Existing, table: Table, options: Mapping[str, str]) -> dict[str, str]:
+    """The roles that were edited in bot.toml or given before, and those given now, which overrule them."""
+    inferred = old.manifest.inferred if old.manifest else {}
+    taken = set(SINGLE_ROLES) & set(options.values())
+    edited = {column: role for column, role in written_roles(old.config).items() if inferred.get(column) != role}
+    return {column: role for column, role in edited.items() if column in table.cells and role not in taken} | {
+        **options
+    }
 
 
 def _interactions(path: Path | None, catalog: Catalog, notes: list[str]) -> Interactions | None:
@@ -155,7 +176,7 @@ def _summary(table: Table, catalog: Catalog, column: str) -> dict[str, Any]:
         return {"column": column, "role": field.role, "filled": None, "examples": []}
     cells = catalog.rows[column]
     values = (cells.explode() if cells.dtype == pl.List else cells).drop_nulls().unique(maintain_order=True)
-    examples = [f"{whole(value)} {field.unit}".strip()[:80] for value in values.head(3)]
+    examples = [str(whole(value))[:80] for value in values.head(3)] + [f"in {field.unit}"] * bool(field.unit)
     return {
         "column": column,
         "role": field.role,

@@ -13,20 +13,18 @@ import polars as pl
 import tomlkit
 from safetensors import SafetensorError
 from safetensors.torch import load, save
-from tomlkit.exceptions import TOMLKitError
 from torch import Tensor
 
+from convrec.building.config import CONFIG, read_config
 from convrec.catalog.catalog import Catalog
 from convrec.catalog.fields import Field
 from convrec.catalog.interactions import Interactions
-from convrec.errors import ConvrecError, choices_for
+from convrec.errors import ConvrecError
 from convrec.recommender.prior import Blend
 
 FORMAT = 1
-CONFIG, MANIFEST, ROWS, INTERACTIONS, TENSORS = FILES = (
-    "bot.toml", "manifest.json", "rows.parquet", "interactions.parquet", "tensors.safetensors"
-)  # fmt: skip
-_CONFIG_KINDS = {"name": str, "noun": str, "settings": dict, "columns": dict}
+MANIFEST, ROWS, INTERACTIONS, TENSORS = "manifest.json", "rows.parquet", "interactions.parquet", "tensors.safetensors"
+FILES = (CONFIG, MANIFEST, ROWS, INTERACTIONS, TENSORS)
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,9 @@ class Manifest:
     """What a build found. Unlike bot.toml, it is not for editing."""
 
     fingerprint: str
-    """A digest of all that the build depended on."""
+    """A digest of all that the build depended on but the interactions."""
+    interactions: str
+    """A digest of their files."""
     fields: list[dict[str, str]]
     inferred: dict[str, str]
     """The roles that were inferred, by column. A role in bot.toml that differs is the owner's."""
@@ -67,29 +67,6 @@ class BotFolder:
     tensors: Tensors
 
 
-def read_config(path: Path) -> tomlkit.TOMLDocument:
-    try:
-        config = tomlkit.parse((path / CONFIG).read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError, TOMLKitError) as error:
-        raise ConvrecError(f"{path / CONFIG} cannot be read: {getattr(error, 'strerror', None) or error}") from None
-    for key, value in config.unwrap().items():
-        if key not in _CONFIG_KINDS:
-            raise ConvrecError(f"{path / CONFIG} has an unknown key {key!r}; {choices_for(key, _CONFIG_KINDS)}")
-        if not isinstance(value, _CONFIG_KINDS[key]) or value == "":
-            raise ConvrecError(f"{path / CONFIG}: {key} must be {'text' if _CONFIG_KINDS[key] is str else 'a table'}")
-    return config
-
-
-def new_config(name: str, noun: str) -> tomlkit.TOMLDocument:
-    config = tomlkit.document()
-    config.add(tomlkit.comment("Yours to edit: a rebuild keeps your changes."))
-    config["name"] = tomlkit.string(name).comment("stored conversations are filed under this")
-    config["noun"] = tomlkit.string(noun).comment("what replies call an item")
-    config["settings"] = tomlkit.table().add(tomlkit.comment("Any key of --set, such as: slate = 8"))
-    config["columns"] = tomlkit.table().add(tomlkit.comment("After changing a role, build again."))
-    return config
-
-
 def read_manifest(path: Path) -> Manifest:
     if not (path / MANIFEST).is_file():
         raise ConvrecError(f"{path} is not a bot folder; make one with: convrec build CATALOG --out FOLDER")
@@ -107,14 +84,14 @@ def read_tensors(path: Path) -> Tensors:
         return Tensors(**tensors, blend=blend)
 
 
-def read_rows(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The catalog's rows and the interactions."""
+def read_frame(path: Path, name: str) -> pl.DataFrame:
     with _undamaged(path):
-        return pl.read_parquet((path / ROWS).read_bytes()), pl.read_parquet((path / INTERACTIONS).read_bytes())
+        return pl.read_parquet((path / name).read_bytes())
 
 
 def read(path: Path) -> BotFolder:
-    manifest, config, (rows, pairs) = read_manifest(path), read_config(path), read_rows(path)
+    manifest, config = read_manifest(path), read_config(path)
+    rows, pairs = read_frame(path, ROWS), read_frame(path, INTERACTIONS)
     with _undamaged(path):
         catalog = Catalog([Field(**field) for field in manifest.fields], rows, str(config.get("noun", "item")))
     return BotFolder(config, manifest, catalog, Interactions(pairs), read_tensors(path))

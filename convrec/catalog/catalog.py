@@ -11,7 +11,7 @@ import scipy.sparse
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from convrec.catalog.cells import value_key
+from convrec.catalog.cells import flags, value_key
 from convrec.catalog.fields import FEW_VALUES, WISH_ROLES, Field
 from convrec.catalog.ranges import round_ranges
 from convrec.recommender.graph import Layout
@@ -55,12 +55,22 @@ class Catalog:
     def cells_of(self, item: str) -> dict[str, Any]:
         return self.cells(int(self.first_rows[self.position[item]]))
 
-    def varying_fields(self, item: str) -> list[str]:
-        """The wishable fields in which an item's variants differ."""
+    def variations(self, item: str) -> dict[str, list[Any]]:
+        """The wishable fields in which an item's variants differ, each with the values that are available."""
         if len(self.ids) == len(self.rows):
-            return []
-        variants = self.rows[np.flatnonzero(self._row_item == self.position[item])]
-        return [field.name for field in self.wishable if variants[field.name].n_unique() > 1]
+            return {}
+        rows = np.flatnonzero(self._row_item == self.position[item])
+        variants, available = self.rows[rows], self.rows[rows[self.layout.available[rows]]]
+        differing = [field for field in self.wishable if variants[field.name].n_unique() > 1]
+        columns = (available[f.name].explode() if f.role == "tags" else available[f.name] for f in differing)
+        return {column.name: list(map(whole, column.drop_nulls().unique(maintain_order=True))) for column in columns}
+
+    def yes_and_no(self, field: str) -> dict[bool, str]:
+        """How a field spells each, if those are all its values."""
+        values = self.values[field] if self.fields[field].role == "category" else []
+        meanings = flags(pl.Series(values[:3], dtype=pl.String)).to_list()
+        is_flag = None not in meanings and len(set(meanings)) == len(values)
+        return dict(zip(meanings, values, strict=True)) if is_flag else {}
 
     def spelt(self, field: str, value: str) -> str | None:
         """The value as the catalog spells it, if it has it."""

@@ -122,7 +122,7 @@ def _role(column: pl.Series) -> str:
         return "ignore"  # the id of something else, such as a category
     if named == "popularity" and not _mostly(cells.numbers(values)[0].is_not_null()):
         named = None
-    if named == "available" and cells.flags(values).has_nulls():
+    if named == "available" and cells.flags(values).is_null().all():
         named = None
     if named == "image" and not values.str.contains(r"[./]").any():
         named = None
@@ -131,12 +131,13 @@ def _role(column: pl.Series) -> str:
 
 def _role_by_cells(column: pl.Series) -> str:
     values = cells.filled(column).drop_nulls()
-    if _mostly(values.str.contains(r"^https?://\S+$")):
+    if _mostly(values.str.contains(r"^(https?://|www\.)\S+$")):
         pictures = values.str.contains(r"(?i)\.(jpe?g|png|webp|gif|avif|svg)\b")
         named = set(header_words(column.name)) & set(load("columns")["roles"]["image"])
         return "image" if named or _mostly(pictures) else "link"
     # A leading zero marks a code, which would lose it as a number.
-    if _mostly(cells.numbers(values)[0].is_not_null()) and not values.str.contains(r"^0\d").any():
+    share = 0.5 if concept_of(column.name, numeric=True).name else MOSTLY
+    if _mostly(cells.numbers(values)[0].is_not_null(), share) and not values.str.contains(r"^0\d").any():
         return "number"
     if _separator(values):
         return "tags"
@@ -150,15 +151,19 @@ def _separator(column: pl.Series, assume: bool = False) -> str:
     """What parts the tags in a cell, if they are tags: short, and met again in other cells."""
     values = cells.filled(column).drop_nulls()
     present = [separator for separator in "|;," if values.str.contains(separator, literal=True).any()]
+    people = concept_of(column.name, numeric=False).people
+    with_commas = values.filter(values.str.contains(",", literal=True))
+    if people and "," in present and 2 * with_commas.str.contains(r"^[^\s,]+,[^,]+([;|]|$)").sum() >= len(with_commas):
+        present.remove(",")  # "King, Stephen" is one name
     for separator in present:
         parts = values.str.split(separator).explode().str.strip_chars()
         short = parts.str.count_matches(r"\S+").sum() <= 4 * len(parts)
         recur = values.unique().str.split(separator).explode().str.strip_chars().is_duplicated().sum()
-        plain = separator == "|" or concept_of(column.name, numeric=False).people
+        plain = separator == "|" or people
         if short and (plain or recur > 0.4 * values.n_unique()):
             return separator
     return (*present, "|")[0] if assume else ""
 
 
-def _mostly(truths: pl.Series) -> bool:
-    return truths.sum() >= MOSTLY * len(truths)
+def _mostly(truths: pl.Series, share: float = MOSTLY) -> bool:
+    return truths.sum() >= share * len(truths)

@@ -28,7 +28,9 @@ def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Cat
     if rows[ITEM].is_duplicated().any():
         rows = rows.with_columns(rows[name].fill_null(_first_of_item(rows, name)) for name in shared)
     if rows[title].has_nulls():
-        raise table.error(rows[title].is_null().arg_true()[0], f"the item has no {title!r}")
+        raise table.error(
+            rows[title].is_null().arg_true()[0], f"the item has no {title!r}; fill it in, or delete the row"
+        )
     if len(strangers := (rows[title] != _first_of_item(rows, title)).arg_true()):
         item = rows[ITEM][strangers[0]]
         first = table.lines[(rows[ITEM] == item).arg_true()[0]]
@@ -46,6 +48,8 @@ def _typed(column: pl.Series, field: Field) -> pl.Series:
             return cells.flags(column)
         case "tags":
             return cells.tags(column, field.separator)
+        case "link" | "image":
+            return cells.filled(column).str.replace(r"^www\.", "https://www.")
         case "category":
             return cells.categories(column)
     return cells.filled(column)
@@ -70,7 +74,10 @@ def _ids(table: Table, rows: pl.DataFrame, fields: list[Field]) -> pl.Series:
     for field in fields:
         if field.role == "id":
             if rows[field.name].has_nulls():
-                raise table.error(rows[field.name].is_null().arg_true()[0], f"the item has no {field.name!r}")
+                raise table.error(
+                    rows[field.name].is_null().arg_true()[0],
+                    f"the item has no {field.name!r}; fill it in, or delete the row",
+                )
             return rows[field.name]
     in_order = pl.DataFrame([rows[name] for name in sorted(rows.columns, key=str.casefold)])
     return pl.Series([hashlib.sha256(json.dumps(row).encode()).hexdigest()[:12] for row in in_order.iter_rows()])

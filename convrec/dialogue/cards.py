@@ -59,7 +59,7 @@ class Cards:
         return {
             "id": item,
             "title": catalog.title(item),
-            "why": ". ".join(why) or self._default_reason(item),
+            "why": ". ".join(why) or ("The nearest I have" if caveats else self._default_reason(item)),
             "image": self._address(cells, "image"),
             "link": self._address(cells, "link"),
             "variant": self._variant(item, cells),
@@ -135,5 +135,6 @@ class Cards:
 
     def _variant(self, item: str, cells: dict[str, Any]) -> str | None:
         """The cells by which this row differs from the item's others."""
-        differing = [name for name in self._catalog.varying_fields(item) if name in cells]
-        return " / ".join(self._say.cell(name, cells[name]) for name in differing) or None
+        differing = [self._catalog.fields[name] for name in self._catalog.variations(item) if name in cells]
+        naming = [field for field in differing if field.concept.name != "price"] or differing
+        return " / ".join(self._say.cell(field.name, cells[field.name]) for field in naming) or None

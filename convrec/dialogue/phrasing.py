@@ -49,12 +49,15 @@ class Phrasing:
         if isinstance(cell, bool):
             return "yes" if cell else "no"
         if isinstance(cell, list):
-            return ", ".join(cell)
+            return ", ".join(self.cell(name, part) for part in cell)
         return cell if isinstance(cell, str) else _number(self._fields[name], cell)
 
     def fact(self, name: str, cell: Any) -> str:
         """A cell in words that stand on their own: "directed by X", "95 min", "rating 4.1"."""
         field, text = self._fields[name], self.cell(name, cell)
+        for yes, spelt in self._catalog.yes_and_no(name).items() if name in self._catalog.values else ():
+            if cell == spelt:
+                return f"{field.label}: {'yes' if yes else 'no'}"
         if field.role == "number":
             return text if field.unit or field.concept.name == "year" else f"{field.label} {text}"
         return (field.concept.wanted or f"{_literal(field.label)}: {{}}").format(text)
@@ -135,7 +138,7 @@ class Phrasing:
         if bounds.min == -math.inf:
             # "Under 50" was stored as 49.99, and is said as it was meant.
             beyond = round(bounds.max + step, 6)
-            if beyond % 5 == 0:
+            if beyond % 5 == 0 or (step < 1 and beyond % 1 == 0):
                 return f"{'before' if is_year else 'under'} {_number(field, beyond)}"
             return f"from {high} or earlier" if is_year else f"up to {high}"
         if bounds.max == math.inf:

@@ -10,12 +10,25 @@ from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
 from convrec.dialogue.turn import Dialogue, Insight, Move
 from convrec.dialogue.views import Json, state_view, wishes_view
 from convrec.recommender.signals import Signals
-from convrec.state import OPINIONS, Attribute, Feedback, Has, Indifferent, Question, State, Wish, fields_of, is_hard
+from convrec.state import (
+    OPINIONS,
+    About,
+    Attribute,
+    Feedback,
+    Has,
+    Indifferent,
+    Question,
+    State,
+    Wish,
+    fields_of,
+    is_hard,
+)
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.opinions import Unplaced
 
 OPINION_LABELS = {"liked": "Like {}", "disliked": "Not for me: {}", "seen": "Seen {}", "accepted": "Chose {}"}
 MOST_VALUES_TOLD = 15
+MOST_WAYS_OUT = 4
 
 
 @dataclass
@@ -74,6 +87,10 @@ class Responder:
             taken.append(f"something like {say.items(feedback.liked)}")
         if taken:
             sentences.append(f"Got it: {'; '.join(taken)}.")
+        if absent := [
+            f"“{wish.text}”" for wish in added if isinstance(wish, About) and not self._dialogue.judge.occurs(wish)
+        ]:
+            sentences.append(f"Nothing here mentions {joined(absent, 'or')}, so I can only go by what seems related.")
         if dropped:
             sentences.append(f"Dropped: {say.wishes(dropped)}.")
         if forgotten := [
@@ -113,7 +130,7 @@ class Responder:
         draft = Draft("answer", items=self._cards.cards(move.rows, state, user))
         usual = [field.name for field in self._catalog.having("category", "tags", "number", "detail", "text")]
         for card in draft.items:
-            name, cells = self.say.item(card["id"]), card["fields"]
+            name, cells = self.say.item(card["id"]), card["fields"] | self._catalog.variations(card["id"])
             if card["id"] in feedback.inspect:
                 names = feedback.inspect_fields or [name for name in usual if name in cells]
                 draft.sentences.append(
@@ -259,25 +276,22 @@ class Responder:
             draft.sentences.append(f"No {self.say.noun} is left: you've seen or ruled out all that match.")
         else:
             draft.sentences.append(f"No {self.say.noun} matches{' all of that' * (len(hard) > 1)}.")
-        if obstacle := self._offer_to_drop(draft, state, 0):
-            wish, gained = obstacle
-            draft.sentences.append(
-                f"One wish is in the way: {self.say.wish(wish)}. Drop it, and I have {self.say.count(gained)}."
-            )
-            draft.unmet.append(Unmet(self.say.wish(wish), "no-match"))
-        elif hard:
-            draft.sentences.append(f"More than one wish is in the way: {self.say.wishes(hard)}.")
-            draft.unmet += [Unmet(self.say.wish(wish), "no-match") for wish in hard]
+        if obstacles := self._offer_to_drop(draft, state, 0):
+            rest = self.say.count(self._dialogue.matches(state, but=obstacles))
+            one = len(obstacles) == 1
+            draft.sentences.append(f"{'One wish is' if one else 'These are'} in the way: {self.say.wishes(obstacles)}.")
+            draft.sentences.append(f"Drop {'it' if one else 'them'}, and I have {rest}.")
+            draft.unmet += [Unmet(self.say.wish(wish), "no-match") for wish in obstacles]
         draft.sentences.append(self._nearest(len(draft.items)).strip())
 
-    def _offer_to_drop(self, draft: Draft, state: State, matches: int) -> tuple[Wish, int] | None:
-        """Adds a button for each wish that holds items back. Returns the newest, and the matches without it."""
-        freed = [(wish, self._dialogue.matches(state, but=wish)) for wish in reversed(state.wishes) if is_hard(wish)]
-        helpful = [(wish, count) for wish, count in freed if count > matches]
-        for wish, count in helpful[:4]:
-            draft.options.append((f"Drop: {self.say.wish(wish)} ({count:,})", {"remove": wishes_view([wish])}))
+    def _offer_to_drop(self, draft: Draft, state: State, matches: int) -> list[Wish]:
+        """Adds a button for each way of getting more matches, and returns the wishes that the first would drop."""
+        ways = self._dialogue.obstacles(state, matches)
+        for wishes in ways[:MOST_WAYS_OUT]:
+            label = f"Drop: {self.say.wishes(wishes)} ({self._dialogue.matches(state, but=wishes):,})"
+            draft.options.append((label, {"remove": wishes_view(wishes)}))
         draft.options.append(("Start over", {"restart": True}))
-        return next(iter(helpful), None)
+        return ways[0] if ways else []
 
     def _nearest(self, count: int) -> str:
         return (
@@ -310,7 +324,7 @@ class Responder:
 
     def _fact(self, name: str, cells: dict[str, Any]) -> str:
         label = self._catalog.fields[name].label
-        if name not in cells:
+        if cells.get(name) in (None, []):
             return f"The catalog doesn't give its {label}."
         return f"{capitalised(label)}: {self.say.cell(name, cells[name]).rstrip('.')}."
 

@@ -1,5 +1,6 @@
 """One turn: feedback changes the state, the state gives a belief, and the policy asks or recommends."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
@@ -60,13 +61,24 @@ class Dialogue:
         rows = self._rows(observed.belief, self.judge.items(ids))
         return Move(state.question, rows, self._insight(observed, self.policy.act(observed)))
 
-    def matches(self, state: State, but: Wish | None = None) -> int:
-        """How many items are confirmed to meet every hard wish, or all but one, and aren't ruled out."""
+    def matches(self, state: State, but: Collection[Wish] = ()) -> int:
+        """How many items are confirmed to meet every hard wish, or all but some, and aren't ruled out."""
         rows = self._graph.available[None]
         for wish in state.wishes:
-            if is_hard(wish) and wish != but:
+            if is_hard(wish) and wish not in but:
                 rows = rows & self.judge.verdict(wish).meets
         return int((self._graph.any_row(rows) & ~marks(self.judge.items(excluded(state)), self._graph.items)).sum())
+
+    def obstacles(self, state: State, matches: int) -> list[list[Wish]]:
+        """Sets of wishes without which there would be more than this many matches: single ones, the newest first."""
+        hard = [wish for wish in state.wishes if is_hard(wish)]
+        if singles := [[wish] for wish in reversed(hard) if self.matches(state, but=[wish]) > matches]:
+            return singles
+        # No one wish is to blame. Going from the oldest, each that still leaves something is kept.
+        for wish in list(hard):
+            if self.matches(state, but=(rest := [other for other in hard if other != wish])) > matches:
+                hard = rest
+        return [hard] if self.matches(state, but=hard) > matches else []
 
     def _observe(self, state: State, user: str | None) -> Observation:
         observed = self.recommender.observe(self.compiler.compile(state, user))

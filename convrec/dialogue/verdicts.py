@@ -39,6 +39,10 @@ class Judge:
         """(1, items): their positions in the graph. Those that a rebuild has removed are left out."""
         return self._line(self._catalog.position[item] for item in ids if item in self._catalog.position)
 
+    def occurs(self, phrase: About) -> bool:
+        """Whether any of the phrase's words is in the catalog."""
+        return bool(self._index.columns(phrase.text))
+
     def is_stale(self, wish: Wish) -> bool:
         """Whether it names a field or a value that the catalog has lost since."""
         catalog = self._catalog

@@ -17,6 +17,8 @@ class Concept:
     people: bool = False
     aliases: list[str] = field(default_factory=list)
     leads: list[str] = field(default_factory=list)
+    synonyms: list[list[str]] = field(default_factory=list)
+    shades: bool = False
     label: str = ""
     question: str = ""
     wanted: str = ""

@@ -51,7 +51,8 @@ class TitleFinder:
                 and (rare or capitals or len(own_words) > 1)
             )
         elif not own_words or key in lone_phrases().meanings:
-            evident = bool(quoted) or (judged and (capitals or message.opens_clause(last)))
+            asked_about = capitals and message.is_question and message.opens_clause(last)
+            evident = bool(quoted) or asked_about or (judged and (capitals or message.opens_clause(last)))
         else:
             popularity = self._catalog.popularity
             well_known = popularity[items[0]] >= WELL_KNOWN or not popularity.any()

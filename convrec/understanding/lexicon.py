@@ -25,8 +25,13 @@ class Lexicon:
         self.names: dict[Words, list[Attribute]] = defaultdict(list)
         """The values that are people."""
         for field in catalog.having("category", "tags"):
+            if flag := catalog.yes_and_no(field.name):
+                # The field's name is then its value: "with parking".
+                if True in flag:
+                    self.values[header_words(field.name)].append(Attribute(field.name, flag[True]))
+                continue
             for value in catalog.values[field.name]:
-                if key := words(value):
+                if key := _name_words(value) if field.concept.people else words(value):
                     (self.names if field.concept.people else self.values)[key].append(Attribute(field.name, value))
 
         self.surnames: dict[Words, list[Words]] = defaultdict(list)
@@ -48,7 +53,7 @@ class Lexicon:
 
         self.fields = Phrases(
             (form, field.name)
-            for field in catalog.having("category", "tags", "number", "text", "detail")
+            for field in catalog.having("category", "tags", "number", "text", "detail", "available")
             for alias in (*field.concept.aliases, " ".join(header_words(field.name)), field.label)
             for form in (alias, alias + "s")
         )
@@ -82,18 +87,36 @@ class Lexicon:
         for key, held in self.values.items():
             if len(key) == 2:
                 self.senses.setdefault(("".join(key),), [held])
-        for kind in ("kinds", "places"):
-            for line in thesaurus[kind]:
-                keys = list(map(words, line))
-                sense = next(([self.values[key]] for key in keys if key in self.values), [])
-                for key in keys if sense or kind == "places" else ():
-                    self.senses.setdefault(key, sense)
-                    if sense and len(key) == 2:
-                        self.senses.setdefault(("".join(key),), sense)
+        for line in thesaurus["kinds"]:
+            self._add_synonyms(line, definite=False)
+        for line in thesaurus["places"]:
+            self._add_synonyms(line, definite=True)
+        for field in self.catalog.having("category", "tags"):
+            for line in field.concept.synonyms:
+                self._add_synonyms(line, definite=True, field=field.name)
         for alias, parts in thesaurus["compounds"].items():
             senses = [self.senses.get(words(part)) for part in parts]
             if all(senses):
                 self.senses.setdefault(words(alias), [sense[0] for sense in senses if sense])
+
+    def _add_synonyms(self, line: list[str], definite: bool, field: str | None = None) -> None:
+        """If the catalog has none of them, `definite` words are known to be absent, and not guessed at."""
+        keys = list(map(words, line))
+        held = ([a for a in self.values.get(key, ()) if field in (None, a.field)] for key in keys)
+        sense = next(([attributes] for attributes in held if attributes), [])
+        if not sense and field:  # "blue" is not absent from a catalog that has "Navy Blue"
+            alike = [a for key, named in self.values.items() if key[-1:] in keys for a in named if a.field == field]
+            sense = [alike] if alike and self.catalog.fields[field].concept.shades else []
+        for key in keys if sense or definite else ():
+            self.senses.setdefault(key, sense)
+            if sense and len(key) == 2:
+                self.senses.setdefault(("".join(key),), sense)
+
+
+def _name_words(name: str) -> Words:
+    """Given name first, even where the catalog writes "King, Stephen"."""
+    surname, _, given = (words(part) for part in name.partition(","))
+    return surname + given if given and given[0] in NAME_ENDINGS else given + surname
 
 
 def _surnames(name: Words) -> Iterator[Words]:

@@ -11,7 +11,7 @@ from convrec.understanding.message import Message
 from convrec.understanding.text_index import TextIndex
 from convrec.understanding.vocabulary import Vocabulary
 
-RELATED = 0.25
+RELATED = 0.2
 """A phrase none of whose words is in the catalog is only used if some item's text is this close to it."""
 MOST_PHRASES = 3
 
@@ -51,7 +51,7 @@ class FreePhrases:
             return Unmet(text, "not-in-catalog")
         if stance in (Stance.AVOIDED, Stance.DISLIKED):
             return Word(text, wanted=False) if self._index.containing(text).any() else Unmet(text, "not-in-catalog")
-        if any(map(self._index.knows, content)):
+        if self._index.columns(text):
             return About(text)
         if all(map(self._vocabulary.is_english, content)):
             return About(text) if self._index.best_cosine(text) >= RELATED else Unmet(text, "not-in-catalog")

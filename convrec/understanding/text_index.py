@@ -49,8 +49,10 @@ class TextIndex:
         self._embed = lru_cache(maxsize=4096)(lambda phrase: encoder.embed([phrase])[0])
         self.containing = lru_cache(maxsize=64)(self._containing)
 
-    def knows(self, word: str) -> bool:
-        return stem(word) in self._stems
+    def columns(self, phrase: str) -> list[int]:
+        """Where the index keeps those of the phrase's words, filler aside, that the catalog has."""
+        roots = {stem(word) for word in words(phrase) if word not in self._filler}
+        return sorted(self._stems[root] for root in roots if root in self._stems)
 
     def best_cosine(self, phrase: str) -> float:
         return float((self._vectors @ self._embed(phrase)).max())
@@ -61,9 +63,7 @@ class TextIndex:
         cosines = self._vectors @ vector
         meaning = (cosines - cosines.mean()) / cosines.std(correction=0).clamp(min=0.05)
 
-        held = self._weights[
-            :, sorted({self._stems[stem(w)] for w in words(phrase) if self.knows(w) and w not in self._filler})
-        ]
+        held = self._weights[:, self.columns(phrase)]
         rarity = np.log1p(held.shape[0] / np.diff(held.indptr))
         matched = (held @ rarity / max(rarity.sum(), 1))[self._catalog.first_rows]
 

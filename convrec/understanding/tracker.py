@@ -95,7 +95,8 @@ class Tracker:
             remove=replace(feedback.remove, wishes=removed),
             inspect_fields=fields if feedback.inspect else (),
         )
-        feedback = self._with_list_request(_with_answer(feedback, reading, state, last_act), mentions, reading, state)
+        feedback = self._with_answer(feedback, reading, state, last_act)
+        feedback = self._with_list_request(feedback, mentions, reading, state)
 
         unmet = tuple(dict.fromkeys(part for part in found if isinstance(part, Unmet)))
         if feedback != Feedback() or unplaced:
@@ -143,19 +144,21 @@ class Tracker:
             return replace(feedback, show=count or self.slate, skip=skip)
         return feedback
 
-
-def _with_answer(feedback: Feedback, reading: Reading, state: State, last_act: str | None) -> Feedback:
-    """Adds what the message says to the open question or the last list, and its commands."""
-    acts, question = reading.acts, state.question
-    says_only_no = Act.NO in acts and last_act == "recommend" and feedback == Feedback()
-    feedback = replace(feedback, restart=Act.RESTART in acts, undo=Act.UNDO in acts, ask=Act.NARROW in acts)
-    if question is None:
-        refuses = Act.REFUSE in acts or says_only_no
-        return replace(feedback, reject=(*feedback.reject, *state.displayed)) if refuses else feedback
-    if feedback.restart or feedback.undo or any(question.field in fields_of(wish) for wish in feedback.wishes):
-        return feedback
-    if acts & {Act.NO, Act.REFUSE}:
-        return replace(feedback, answer=())
-    if Act.INDIFFERENT in acts and not feedback.remove.wishes:
-        return replace(feedback, wishes=(*feedback.wishes, Indifferent(question.field)))
-    return replace(feedback, answer=question.values) if Act.YES in acts and len(question.values) == 1 else feedback
+    def _with_answer(self, feedback: Feedback, reading: Reading, state: State, last_act: str | None) -> Feedback:
+        """Adds what the message says to the open question or the last list, and its commands."""
+        acts, question = reading.acts, state.question
+        says_only_no = Act.NO in acts and last_act == "recommend" and feedback == Feedback()
+        feedback = replace(feedback, restart=Act.RESTART in acts, undo=Act.UNDO in acts, ask=Act.NARROW in acts)
+        if question is None:
+            refuses = Act.REFUSE in acts or says_only_no
+            return replace(feedback, reject=(*feedback.reject, *state.displayed)) if refuses else feedback
+        if feedback.restart or feedback.undo or any(question.field in fields_of(wish) for wish in feedback.wishes):
+            return feedback
+        flag = self.catalog.yes_and_no(question.field) if question.field in self.catalog.values else {}
+        if acts & {Act.YES, Act.NO} and len(question.values) == len(flag) == 2:
+            return replace(feedback, answer=(flag[Act.YES in acts],))
+        if acts & {Act.NO, Act.REFUSE}:
+            return replace(feedback, answer=())
+        if Act.INDIFFERENT in acts and not feedback.remove.wishes:
+            return replace(feedback, wishes=(*feedback.wishes, Indifferent(question.field)))
+        return replace(feedback, answer=question.values) if Act.YES in acts and len(question.values) == 1 else feedback

@@ -43,11 +43,11 @@ class ValueFinder:
             )
             if plain or not (key := max(inflected, key=lambda other: len("".join(other)), default=())):
                 return []
+        # "M", "10" and "other" are values only where their field is spoken of.
+        if plain and not (senses[key] and self._pointed_at(message, start, end, senses[key][0], state)):
+            return []
         if not senses[key]:
             return [Unmet(message.typed(start, end), "not-in-catalog")]
-        # "M", "10" and "other" are values only where their field is spoken of.
-        if plain and key in self._lexicon.values and not self._pointed_at(message, start, end, senses[key][0], state):
-            return []
         return [Values(self._narrowed(message, start, end, held, state)) for held in senses[key]]
 
     def _person(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
@@ -101,11 +101,11 @@ class ValueFinder:
             return True
         if state.question and held[0].value in state.question.values:
             return True
+        led = any(self._leads[attribute.field].ending(message.words, at) for attribute in held)
+        if led and (uses >= PROLIFIC or message.capitalised(at)) and not message.continues_with_content(at + 1):
+            return True
         if not self._vocabulary.is_everyday(word):
             return uses >= ESTABLISHED or not self._vocabulary.is_english(word)
-        led = any(self._leads[attribute.field].ending(message.words, at) for attribute in held)
-        if led and uses >= PROLIFIC and not message.continues_with_content(at + 1):
-            return True
         return uses >= ESTABLISHED and message.capitalised(at) and not message.capitalised(at - 1)
 
     def _narrowed(

@@ -1,6 +1,7 @@
 """The `convrec` command. Heavy libraries are imported only by the commands that need them."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -111,8 +112,15 @@ def _pairs(option: str, shape: str, texts: list[str] | None, last: bool = False)
     return {key.strip(): value.strip() for key, value in pairs}
 
 
+def _interrupt(*_: object) -> None:
+    # A library that is interrupted while it is being imported raises errors of its own, which are only noise.
+    sys.excepthook = lambda *_: None
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    signal.signal(signal.SIGINT, _interrupt)
     try:
         app()
     except ConvrecError as error:

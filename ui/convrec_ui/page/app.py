@@ -31,12 +31,7 @@ class Page:
     def clear(self) -> tuple[Any, ...]:
         return self.open(None)
 
-    def say(self, token: Any, text: str) -> tuple[Any, ...]:
-        """A refused message stays in the box."""
-        notice, *views = self._update(token, {"text": text} if text.strip() else None)
-        return gr.skip() if notice else "", notice, *views
-
-    def press(self, token: Any, event: gr.EventData) -> tuple[Any, ...]:
+    def send(self, token: Any, event: gr.EventData) -> tuple[Any, ...]:
         return self._update(token, getattr(event, "request", None))
 
     def _update(self, token: Any, request: Any = None) -> tuple[Any, ...]:
@@ -75,14 +70,10 @@ def mount_page(app: FastAPI, bot: Bot, user: str | None) -> FastAPI:
             with gr.Column(elem_id="chat", min_width=0):
                 transcript = gr.HTML(js_on_load=script, apply_default_css=False, elem_id="transcript")
                 notice = gr.HTML(js_on_load=None, apply_default_css=False, elem_id="notice")
-                box = gr.Textbox(
-                    placeholder="What are you looking for?",
-                    label="Your message",
-                    show_label=False,
-                    container=False,
-                    submit_btn="Send",
-                    autofocus=True,
-                    max_lines=1,
+                box = gr.HTML(
+                    _asset("composer.html"),
+                    js_on_load=_asset("composer.js"),
+                    apply_default_css=False,
                     elem_id="message",
                 )
             with gr.Column(elem_id="side", min_width=0):
@@ -95,8 +86,9 @@ def mount_page(app: FastAPI, bot: Bot, user: str | None) -> FastAPI:
         direct: dict[str, Any] = {"queue": False, "show_progress": "hidden", "api_visibility": "private"}
         blocks.load(page.open, [token], [token, *views], **direct)
         clear.click(page.clear, None, [token, *views], **direct)
-        box.submit(page.say, [token, box], [box, *views], **direct)
-        gr.on([transcript.submit, panel.submit], page.press, [token], views, **direct)
+        sent = box.submit(page.send, [token], views, trigger_mode="multiple", **direct)
+        sent.then(None, js="() => { document.dispatchEvent(new Event('convrec:answered')); }")
+        gr.on([transcript.submit, panel.submit], page.send, [token], views, **direct)
 
     return gr.mount_gradio_app(
         app,
