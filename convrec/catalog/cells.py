@@ -1,5 +1,6 @@
 """From a column of text to typed cells. Null means that the catalog doesn't say."""
 
+import unicodedata
 from collections import Counter
 
 import polars as pl
@@ -17,7 +18,7 @@ def filled(column: pl.Series) -> pl.Series:
 
 def numbers(column: pl.Series) -> tuple[pl.Series, str]:
     """The numbers, in the column's commonest unit, and that unit's symbol. A cell that isn't one becomes null."""
-    before, digits, after = filled(column).str.extract_groups(_NUMBER).struct.unnest()
+    before, digits, after = filled(column).str.normalize("NFKC").str.extract_groups(_NUMBER).struct.unnest()
     decimal_comma = (digits.str.contains(r",\d+$") & ~digits.str.contains(_GROUPED)).any()
     if decimal_comma:
         digits = digits.str.replace_all(r"\.(\d{3})\b", "$1").str.replace(",", ".")
@@ -60,4 +61,4 @@ def tags(column: pl.Series, separator: str) -> pl.Series:
 
 
 def value_key(value: str) -> str:
-    return " ".join(value.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())

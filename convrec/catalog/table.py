@@ -57,8 +57,12 @@ def read_table(path: Path, most_rows: int | None = None) -> Table:
     while chunk := list(islice(rows, CHUNK)):
         for line, cells in chunk:
             if len(cells) < len(header) or any(cells[len(header) :]):
-                problem = f"{len(cells)} cells, but the header has {len(header)}"
-                raise ConvrecError(f"{path}, line {line}: {problem}; a cell that holds {separator!r} needs quotes")
+                cure = (
+                    f"a cell that holds {separator!r} needs quotes"
+                    if len(cells) > len(header)
+                    else "complete the row, or delete it"
+                )
+                raise ConvrecError(f"{path}, line {line}: {len(cells)} cells, but the header has {len(header)}; {cure}")
             lines.append(line)
         if most_rows and len(lines) > most_rows:
             raise ConvrecError(f"{path} has more than {most_rows:,} rows, which is the limit")

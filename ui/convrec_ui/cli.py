@@ -1,5 +1,6 @@
 """The `convrec` command. Heavy libraries are imported only by the commands that need them."""
 
+import io
 import os
 import signal
 import sys
@@ -121,6 +122,8 @@ def _interrupt(*_: object) -> None:
 def main() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     signal.signal(signal.SIGINT, _interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal that can't show a letter still gets the rest
     try:
         app()
     except ConvrecError as error:
