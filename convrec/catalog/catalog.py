@@ -65,12 +65,16 @@ class Catalog:
         columns = (available[f.name].explode() if f.role == "tags" else available[f.name] for f in differing)
         return {column.name: list(map(whole, column.drop_nulls().unique(maintain_order=True))) for column in columns}
 
-    def yes_and_no(self, field: str) -> dict[bool, str]:
-        """How a field spells each, if those are all its values."""
-        values = self.values[field] if self.fields[field].role == "category" else []
-        meanings = flags(pl.Series(values[:3], dtype=pl.String)).to_list()
-        is_flag = None not in meanings and len(set(meanings)) == len(values)
-        return dict(zip(meanings, values, strict=True)) if is_flag else {}
+    @cached_property
+    def yes_and_no(self) -> dict[str, dict[bool, str]]:
+        """The fields that hold nothing but yes and no, with how they spell each."""
+        spellings = {}
+        for field in self.having("category"):
+            values = self.values[field.name]
+            meanings = flags(pl.Series(values[:3], dtype=pl.String)).to_list()
+            if None not in meanings and len(set(meanings)) == len(values):
+                spellings[field.name] = dict(zip(meanings, values, strict=True))
+        return spellings
 
     def spelt(self, field: str, value: str) -> str | None:
         """The value as the catalog spells it, if it has it."""

@@ -55,7 +55,7 @@ class Phrasing:
     def fact(self, name: str, cell: Any) -> str:
         """A cell in words that stand on their own: "directed by X", "95 min", "rating 4.1"."""
         field, text = self._fields[name], self.cell(name, cell)
-        for yes, spelt in self._catalog.yes_and_no(name).items() if name in self._catalog.values else ():
+        for yes, spelt in self._catalog.yes_and_no.get(name, {}).items():
             if cell == spelt:
                 return f"{field.label}: {'yes' if yes else 'no'}"
         if field.role == "number":

@@ -17,6 +17,7 @@ from convrec.state import (
     Feedback,
     Has,
     Indifferent,
+    Lacks,
     Question,
     State,
     Wish,
@@ -79,14 +80,16 @@ class Responder:
         added = [wish for wish in state.wishes if wish not in before.wishes]
         dropped = [wish for wish in before.wishes if wish not in state.wishes and not _is_superseded(wish, added)]
         shrugs = [wish for wish in added if _is_shrug(wish, state)]
-        taken = [phrase for phrase, _ in say.grouped(wish for wish in added if wish not in shrugs)]
+        # Exclusions go last, or "no horror, thriller" would read as excluding both.
+        in_order = sorted((wish for wish in added if wish not in shrugs), key=lambda wish: isinstance(wish, Lacks))
+        taken = [phrase for phrase, _ in say.grouped(in_order)]
         taken += [
             f"no further wish on {self._catalog.fields[name].label}" for wish in shrugs for name in fields_of(wish)
         ]
         if feedback.liked:
             taken.append(f"something like {say.items(feedback.liked)}")
         if taken:
-            sentences.append(f"Got it: {'; '.join(taken)}.")
+            sentences.append(f"Got it: {', '.join(taken)}.")
         if absent := [
             f"“{wish.text}”" for wish in added if isinstance(wish, About) and not self._dialogue.judge.occurs(wish)
         ]:

@@ -45,11 +45,7 @@ class TitleFinder:
 
         if key in self._lexicon.openings:
             is_name = key in self._lexicon.surnames or key in self._lexicon.names
-            evident = (
-                judged
-                and not (runs_on or is_name or message.filler[end - 1])
-                and (rare or capitals or len(own_words) > 1)
-            )
+            evident = judged and not (runs_on or is_name) and (rare or capitals or len(own_words) > 1)
         elif not own_words or key in lone_phrases().meanings:
             asked_about = capitals and message.is_question and message.opens_clause(last)
             evident = bool(quoted) or asked_about or (judged and (capitals or message.opens_clause(last)))
@@ -64,7 +60,7 @@ class TitleFinder:
 
     def _with_year(self, message: Message, start: int, end: int, items: list[int]) -> tuple[int, int, list[int]]:
         """Takes in a year beside the title, if it picks out one of the namesakes."""
-        if self._catalog.year_field:
+        if self._catalog.year_field and any(message.word(at).isdigit() for at in (start - 1, end, end + 1)):
             years = self._catalog.numbers[self._catalog.year_field][self._catalog.first_rows[items]]
             before = start - 1 - (message.word(start - 2) in load("cues")["articles"])
             for at, span in ((start - 1, (before, end)), (end, (start, end + 1)), (end + 1, (start, end + 2))):

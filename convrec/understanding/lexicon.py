@@ -8,6 +8,7 @@ from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import Phrases, Words, header_words, stem, words
 from convrec.state import Attribute
+from convrec.understanding.cues import filler_for
 
 WHOLE, PART, OPENING = range(3)
 LONGEST_OPENING = 3
@@ -25,7 +26,7 @@ class Lexicon:
         self.names: dict[Words, list[Attribute]] = defaultdict(list)
         """The values that are people."""
         for field in catalog.having("category", "tags"):
-            if flag := catalog.yes_and_no(field.name):
+            if flag := catalog.yes_and_no.get(field.name):
                 # The field's name is then its value: "with parking".
                 if True in flag:
                     self.values[header_words(field.name)].append(Attribute(field.name, flag[True]))
@@ -61,8 +62,10 @@ class Lexicon:
         """Items by title, those that bear it whole first, and then the better known."""
         self.openings: set[Words] = set()
         """The keys of `titles` that are only ever a title's first words."""
-        fame = catalog.popularity.tolist()
-        forms = [(kept, key, item) for item, title in enumerate(catalog.titles) for kept, key in _title_forms(title)]
+        fame, filler = catalog.popularity.tolist(), filler_for(catalog.noun)
+        forms = [
+            (kept, key, item) for item, title in enumerate(catalog.titles) for kept, key in _title_forms(title, filler)
+        ]
         for kept, key, item in sorted(forms, key=lambda form: (form[0], -fame[form[2]], catalog.layout.lot[form[2]])):
             if kept == OPENING and key not in self.titles:
                 self.openings.add(key)
@@ -128,13 +131,14 @@ def _surnames(name: Words) -> Iterator[Words]:
         yield ("".join(name[-2:]),)
 
 
-def _title_forms(title: str) -> set[tuple[int, Words]]:
+def _title_forms(title: str, filler: frozenset[str]) -> set[tuple[int, Words]]:
     """The ways to name an item, each with how much of the title it keeps: WHOLE, PART or OPENING."""
     language, roman = load("cues"), load("numbers")["roman"]
     main, *others = (part.removeprefix("a.k.a.") for part in re.split(r"[()]", title))
     parts = [words(part) for part in re.split("|".join(map(re.escape, language["title_cuts"])), main)]
     # A year in brackets, or "Part 2", tells items apart but names none.
-    named = [key for key in (*parts, *map(words, others)) if key and key[0] not in language["sequel_words"]]
+    keys = (*parts, *map(words, others))
+    named = [key for key in keys if not filler.issuperset(key) and key[0] not in language["sequel_words"]]
     forms = {(WHOLE, words(title)), (WHOLE, words(main))}
     forms |= {(PART, key) for key in named if not (len(key) == 1 and key[0].isdigit())}
     forms |= {(PART, key[1:]) for _, key in forms if key and key[0] in language["articles"]}
@@ -142,4 +146,4 @@ def _title_forms(title: str) -> set[tuple[int, Words]]:
         numbered = (*key[:1], *(roman.get(word, word) for word in key[1:]))
         forms |= {(PART, numbered), (PART, tuple(word for word in numbered if word not in language["sequel_words"]))}
         forms |= {(OPENING, key[:length]) for length in range(1, min(len(key), LONGEST_OPENING + 1))}
-    return {(kept, key) for kept, key in forms if key}
+    return {(kept, key) for kept, key in forms if key and not (kept == OPENING and key[-1] in filler)}

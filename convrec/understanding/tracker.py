@@ -154,7 +154,7 @@ class Tracker:
             return replace(feedback, reject=(*feedback.reject, *state.displayed)) if refuses else feedback
         if feedback.restart or feedback.undo or any(question.field in fields_of(wish) for wish in feedback.wishes):
             return feedback
-        flag = self.catalog.yes_and_no(question.field) if question.field in self.catalog.values else {}
+        flag = self.catalog.yes_and_no.get(question.field, {})
         if acts & {Act.YES, Act.NO} and len(question.values) == len(flag) == 2:
             return replace(feedback, answer=(flag[Act.YES in acts],))
         if acts & {Act.NO, Act.REFUSE}:
