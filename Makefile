@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 
 # Pass options on with ARGS, such as: make run ARGS="products.csv --port 8000"
 run: .venv/installed
-	$(BIN)/convrec serve $(ARGS)
+	$(BIN)/convrec serve --admin $(ARGS)
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest $(ARGS)

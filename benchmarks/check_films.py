@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rapidfuzz import fuzz
 
-from convrec.catalog.table import read_table
+from convrec.catalog.sources import read_table
 from convrec.language.words import words
 from convrec_data import FILMS
 

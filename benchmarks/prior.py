@@ -54,7 +54,7 @@ def measure(bot: folder.BotFolder) -> None:
     lots = pl.Series(torch.rand(len(pairs), generator=torch.Generator().manual_seed(1)).numpy())
     aside = (lots < 0.2) & (pairs["opinion"] == LIKE)
     known, test = Interactions(pairs.filter(~aside)), Interactions(pairs.filter(aside))
-    _, blend, factors, popularity = fit_prior(catalog, bot.tensors.vectors.float(), known, None, CPU)
+    _, blend, factors, popularity = fit_prior(catalog, bot.tensors.vectors, known, None, CPU)
     tensors = replace(bot.tensors, blend=blend, factors=factors, popularity=popularity)
     prior = load_prior(replace(bot, interactions=known, tensors=tensors), CPU)
 

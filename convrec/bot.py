@@ -10,7 +10,7 @@ from typing import Any, Self
 import torch
 
 from convrec.building import folder
-from convrec.building.config import CONFIG
+from convrec.building.config import CONFIG, config_of
 from convrec.building.locate import locate
 from convrec.building.priors import load_prior
 from convrec.building.progress import Progress, silent
@@ -55,8 +55,9 @@ class Bot:
         recommender = Recommender(Graph(self.catalog.layout, device), prior.signals.text, settings)
         compiler = Compiler(self.catalog, recommender, prior, stored.interactions, index)
         self.dialogue = Dialogue(self.catalog, compiler, recommender, policy)
-        self._tracker = Tracker.standard(self.catalog, index, encoder, settings.slate)
-        self._responder = Responder(self.dialogue, prior.signals)
+        config = config_of(stored.document)
+        self._tracker = Tracker.standard(self.catalog, index, encoder, settings.slate, config.synonyms)
+        self._responder = Responder(self.dialogue, prior.signals, config.greeting.strip())
         self._conductor = Conductor(self.dialogue, self._responder)
         self._locks = [threading.Lock() for _ in range(LOCKS)]
 
@@ -75,15 +76,17 @@ class Bot:
         keyword is a setting, and overrides bot.toml. Raises `ConvrecError` with the cause.
         """
         load_policy(Settings().updated(settings))  # a mistyped setting shouldn't wait for a build
+        if "://" in str(path):
+            raise ConvrecError("a database is built first: convrec build URL --table NAME --out FOLDER")
         found = locate(None if path is None else Path(path), progress)
         stored = folder.read(found)
-        config = stored.config.unwrap()
+        config = config_of(stored.document)
         try:
-            configured = Settings().updated(config.get("settings", {}))
+            configured = Settings().updated(config.settings)
         except ConvrecError as error:
             raise ConvrecError(f"{found / CONFIG}: {error}") from None
         url = database_url or os.environ.get("CONVREC_DATABASE_URL") or IN_MEMORY
-        return cls(stored, config.get("name", found.resolve().name), configured.updated(settings), url)
+        return cls(stored, config.name or found.resolve().name, configured.updated(settings), url)
 
     def send(self, conversation: str, text: str | None = None, **request: Any) -> Json:
         """One turn. Give `text`, `option` or `feedback`, and optionally `user` and `message_id`.

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from convrec import ConvrecError
-from convrec.catalog.fields import infer_roles
 from convrec.catalog.interactions import read_interactions
 from convrec.catalog.ranges import round_ranges
-from convrec.catalog.reading import read_catalog
-from convrec.catalog.table import read_table
+from convrec.catalog.reading import open_catalog, read_catalog
+from convrec.catalog.roles import infer_roles
+from convrec.catalog.sources import read_table
 from convrec_data import FILMS
 
 CLEAN = 'id,name,kind,price\n1,Café set,Cups,"1,299.50"\n2,Plain pot,Pots,8.25\n3,Tall pot,pots,N/A\n4,Pan,Pots,3\n'
 
 
 def read(path, **roles):
-    table = read_table(path)
+    table = open_catalog(path)
     return read_catalog(table, infer_roles(table, roles), "item")[0]
 
 

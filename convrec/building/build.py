@@ -1,4 +1,4 @@
-"""`convrec build`: from a catalog file, and interactions if there are any, to a bot folder."""
+"""`convrec build`: from a catalog, and interactions if there are any, to a bot folder."""
 
 import hashlib
 import json
@@ -10,45 +10,47 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import torch
 from filelock import FileLock
 from platformdirs import user_cache_path
 from tomlkit import TOMLDocument
-from torch import Tensor
 
 from convrec.building import folder
-from convrec.building.config import CONFIG, new_config, read_config, write_roles, written_roles
+from convrec.building.config import CONFIG, config_of, new_document, read_document, write_columns, write_edits
+from convrec.building.embedding import embed
 from convrec.building.folder import BotFolder, DamagedBot, Manifest, Tensors
 from convrec.building.priors import fit_prior
 from convrec.building.progress import Progress, silent
+from convrec.catalog import cells
 from convrec.catalog.catalog import Catalog, whole
-from convrec.catalog.fields import SINGLE_ROLES, infer_noun, infer_roles
+from convrec.catalog.fields import SINGLE_ROLES
 from convrec.catalog.interactions import Interactions, read_interactions
-from convrec.catalog.reading import MOST_ROWS, read_catalog
-from convrec.catalog.table import Table, read_bytes, read_table
+from convrec.catalog.reading import open_catalog, read_catalog
+from convrec.catalog.roles import infer_noun, infer_roles
+from convrec.catalog.sources import Source, read_bytes
+from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
 from convrec.recommender.tensors import choose_device
-from convrec.understanding.encoder import Encoder, encoder_source, load_encoder, same_encoder
-
-BATCH = 32
+from convrec.understanding.encoder import encoder_source, load_encoder
 
 
 @dataclass(frozen=True)
 class Sources:
-    catalog: Path
+    catalog: Source | Path
     interactions: Path | None = None
     """By default, those that the bot already has."""
     validation: Path | None = None
     """Interactions to calibrate on. By default, a slice of `interactions`."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Roles by column name, where inference gets them wrong."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    noun: str = ""
 
 
 @dataclass
 class _Existing:
     """What can be read of a bot that is already there."""
 
-    config: TOMLDocument | None
+    document: TOMLDocument | None
     manifest: Manifest | None = None
     tensors: Tensors | None = None
     pairs: pl.DataFrame = field(default_factory=lambda: Interactions.merged().pairs)
@@ -69,28 +71,27 @@ def digest(content: bytes) -> str:
 
 
 def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, bool]:
-    old = _existing(out)
-    table = read_table(sources.catalog, MOST_ROWS)
+    old, table = _existing(out), open_catalog(sources.catalog)
     given = _owners_roles(old, table, sources.columns)
     roles = infer_roles(table, given)
 
-    made_of = [version("convrec"), encoder_source(), digest(read_bytes(sources.catalog)), roles]
+    made_of = [version("convrec"), encoder_source(), _digest_of(table), roles, table.notes]
     fingerprint = digest(json.dumps(made_of).encode())
     files = (sources.interactions, sources.validation)
     of_interactions = " ".join(digest(read_bytes(path)) if path else "" for path in files)
     if old.manifest and not any(files):
         of_interactions = old.manifest.interactions
-    is_whole = old.tensors and written_roles(old.config) == roles
+    is_current = old.tensors and config_of(old.document).columns == roles and not (sources.labels or sources.noun)
     if (
-        is_whole
+        is_current
         and old.manifest
         and (old.manifest.fingerprint, old.manifest.interactions) == (fingerprint, of_interactions)
     ):
         return old.manifest, False
 
-    config = old.config or new_config(out.name, infer_noun(sources.catalog.name, roles))
-    write_roles(config, roles)
-    catalog, notes = read_catalog(table, roles, str(config.get("noun", "item")))
+    document = old.document or new_document(out.name, infer_noun(table, roles))
+    write_edits(document, sources.noun, sources.labels)
+    catalog, notes = read_catalog(table, roles, config_of(document).noun)
     known, validation = (_interactions(path, catalog, notes) for path in files)
     if known is None:
         known = Interactions(old.pairs.filter(pl.col("item").is_in(catalog.ids)))
@@ -99,9 +100,9 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
 
     device = choose_device("auto")
     encoder = load_encoder(device)
-    vectors, digests = _embed(catalog, encoder, old.tensors, progress)
+    vectors, digests = embed(catalog.descriptions(), encoder, old.tensors, progress)
     progress("Fitting the prior", 0, 1)
-    everything, blend, factors, popularity = fit_prior(catalog, vectors.float(), known, validation, device)
+    everything, blend, factors, popularity = fit_prior(catalog, vectors, known, validation, device)
     progress("Fitting the prior", 1, 1)
 
     owned = {column.casefold() for column in given}
@@ -114,15 +115,23 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
         items=len(catalog.ids),
         notes=notes,
     )
+    write_columns(document, manifest.summary)
     tensors = Tensors(vectors, digests, encoder.probe, factors, popularity, blend)
     out.parent.mkdir(parents=True, exist_ok=True)
-    folder.write(out, BotFolder(config, manifest, catalog, everything, tensors))
+    folder.write(out, BotFolder(document, manifest, catalog, everything, tensors))
     return manifest, True
 
 
+def _digest_of(table: Table) -> str:
+    content = hashlib.sha256()
+    for part in table.cells.iter_slices():
+        content.update(part.write_csv().encode())
+    return content.hexdigest()
+
+
 def _existing(out: Path) -> _Existing:
-    old = _Existing(read_config(out) if (out / CONFIG).exists() else None)
-    if not old.config and not (out / folder.TENSORS).exists():
+    old = _Existing(read_document(out) if (out / CONFIG).exists() else None)
+    if old.document is None and not (out / folder.TENSORS).exists():
         if out.is_file() or (out.exists() and any(out.iterdir())):
             raise ConvrecError(f"{out} exists and is not a bot folder; give --out a new or empty folder")
         return old
@@ -139,10 +148,8 @@ def _owners_roles(old: _Existing, table: Table, options: Mapping[str, str]) -> d
     """The roles that were edited in bot.toml or given before, and those given now, which overrule them."""
     inferred = old.manifest.inferred if old.manifest else {}
     taken = set(SINGLE_ROLES) & set(options.values())
-    edited = {column: role for column, role in written_roles(old.config).items() if inferred.get(column) != role}
-    return {column: role for column, role in edited.items() if column in table.cells and role not in taken} | {
-        **options
-    }
+    edited = {column: role for column, role in config_of(old.document).columns.items() if inferred.get(column) != role}
+    return {column: role for column, role in edited.items() if table.column(column) and role not in taken} | {**options}
 
 
 def _interactions(path: Path | None, catalog: Catalog, notes: list[str]) -> Interactions | None:
@@ -153,33 +160,13 @@ def _interactions(path: Path | None, catalog: Catalog, notes: list[str]) -> Inte
     return interactions
 
 
-def _embed(catalog: Catalog, encoder: Encoder, old: Tensors | None, progress: Progress) -> tuple[Tensor, Tensor]:
-    """Each item's vector and the digest of its description. Descriptions that the old bot had aren't embedded again."""
-    texts = catalog.descriptions()
-    digests = [int(digest(text.encode())[:15], 16) for text in texts]
-    vectors: dict[int, Tensor] = {}
-    if old and same_encoder(old.probe, encoder.probe):
-        vectors = dict(zip(old.digests.tolist(), old.vectors, strict=True))
-    # Texts of like length go together, so that little of a batch is padding.
-    missing = sorted({(len(text), key, text) for key, text in zip(digests, texts, strict=True) if key not in vectors})
-    for start in range(0, len(missing), BATCH):
-        progress("Reading the items' text", start, len(missing))
-        _, keys, batch = zip(*missing[start : start + BATCH], strict=True)
-        vectors.update(zip(keys, encoder.embed(list(batch)).half().cpu(), strict=True))
-        progress("Reading the items' text", start + len(batch), len(missing))
-    return torch.stack([vectors[key] for key in digests]), torch.tensor(digests)
-
-
-def _summary(table: Table, catalog: Catalog, column: str) -> dict[str, Any]:
-    field = catalog.fields[column]
-    if field.role == "ignore":
-        return {"column": column, "role": field.role, "filled": None, "examples": []}
-    cells = catalog.rows[column]
-    values = (cells.explode() if cells.dtype == pl.List else cells).drop_nulls().unique(maintain_order=True)
-    examples = [str(whole(value))[:80] for value in values.head(3)] + [f"in {field.unit}"] * bool(field.unit)
-    return {
-        "column": column,
-        "role": field.role,
-        "filled": 1 - cells.null_count() / len(table.cells),
-        "examples": examples,
-    }
+def _summary(table: Table, catalog: Catalog, name: str) -> dict[str, Any]:
+    """An ignored column gives no examples, so that none of it is in the bot."""
+    field, examples = catalog.fields[name], []
+    column = cells.filled(table.cells[name]) if field.role == "ignore" else catalog.rows[name]
+    if field.role != "ignore":
+        values = (
+            (column.explode() if field.role == "tags" else column).drop_nulls().head(5000).unique(maintain_order=True)
+        )
+        examples = [" ".join(f"{whole(value)} {field.unit}".split())[:80] for value in values.head(3)]
+    return {"column": name, "role": field.role, "filled": 1 - column.null_count() / len(column), "examples": examples}

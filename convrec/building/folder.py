@@ -15,7 +15,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load, save
 from torch import Tensor
 
-from convrec.building.config import CONFIG, read_config
+from convrec.building.config import CONFIG, config_of, read_document
 from convrec.catalog.catalog import Catalog
 from convrec.catalog.fields import Field
 from convrec.catalog.interactions import Interactions
@@ -35,7 +35,7 @@ class Manifest:
     """A digest of all that the build depended on but the interactions."""
     interactions: str
     """A digest of their files."""
-    fields: list[dict[str, str]]
+    fields: list[dict[str, Any]]
     inferred: dict[str, str]
     """The roles that were inferred, by column. A role in bot.toml that differs is the owner's."""
     summary: list[dict[str, Any]]
@@ -60,7 +60,8 @@ class Tensors:
 
 @dataclass(frozen=True)
 class BotFolder:
-    config: tomlkit.TOMLDocument
+    document: tomlkit.TOMLDocument
+    """bot.toml"""
     manifest: Manifest
     catalog: Catalog
     interactions: Interactions
@@ -90,11 +91,16 @@ def read_frame(path: Path, name: str) -> pl.DataFrame:
 
 
 def read(path: Path) -> BotFolder:
-    manifest, config = read_manifest(path), read_config(path)
-    rows, pairs = read_frame(path, ROWS), read_frame(path, INTERACTIONS)
+    manifest, document = read_manifest(path), read_document(path)
+    config, rows, pairs = config_of(document), read_frame(path, ROWS), read_frame(path, INTERACTIONS)
     with _undamaged(path):
-        catalog = Catalog([Field(**field) for field in manifest.fields], rows, str(config.get("noun", "item")))
-    return BotFolder(config, manifest, catalog, Interactions(pairs), read_tensors(path))
+        catalog = Catalog([config.applied_to(Field(**field)) for field in manifest.fields], rows, config.noun)
+    for name, field in catalog.fields.items():
+        # Going on would show a column that the owner believes they have hidden.
+        if config.columns.get(name, field.role) != field.role:
+            raise ConvrecError(f"{path / CONFIG} changes the role of {name!r}; run convrec build again to apply that")
+    config.warn_of_strays(catalog, path / CONFIG)
+    return BotFolder(document, manifest, catalog, Interactions(pairs), read_tensors(path))
 
 
 def write(path: Path, bot: BotFolder) -> None:
@@ -106,7 +112,7 @@ def write(path: Path, bot: BotFolder) -> None:
         if path.exists():
             shutil.copytree(path, new, symlinks=True, ignore=lambda folder, _: FILES if Path(folder) == path else ())
         new.mkdir(exist_ok=True)
-        (new / CONFIG).write_text(tomlkit.dumps(bot.config), encoding="utf-8")
+        (new / CONFIG).write_text(tomlkit.dumps(bot.document), encoding="utf-8")
         (new / MANIFEST).write_text(json.dumps(asdict(bot.manifest), indent=1), encoding="utf-8")
         (new / TENSORS).write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
         bot.catalog.rows.write_parquet(new / ROWS)

@@ -29,7 +29,7 @@ def fit_prior(
     blend = Blend.shipped(interactions=likes.nnz >= len(catalog.ids) or not popularity.any())
     if likes.nnz:
         people = split(catalog, everything, validation)
-        signals = Signals(catalog.layout, vectors, popularity, people.liked, factorise(people.liked), device)
+        signals = Signals(catalog.layout, vectors.float(), popularity, people.liked, factorise(people.liked), device)
         blend = calibrate(blend, signals, people)
     return everything, blend, factorise(likes), torch.tensor(popularity)
 

@@ -11,14 +11,18 @@ import scipy.sparse
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from convrec.catalog.cells import flags, value_key
+from convrec.catalog.cells import plurals, value_key, yes_or_no
 from convrec.catalog.fields import FEW_VALUES, WISH_ROLES, Field
 from convrec.catalog.ranges import round_ranges
+from convrec.catalog.scales import in_order, scale_of
+from convrec.language.concepts import Scale
 from convrec.recommender.graph import Layout
 from convrec.state import Attribute, Has
 
 ITEM = "convrec:item"
 """The column of `rows` that holds each row's item id."""
+MOST_ORDERED = 500
+BOILERPLATE_SHARE = 0.4
 FAMILIAR_SHARE = 0.004
 """In a field of many values, one is offered as a choice only if its items hold this share of all popularity."""
 
@@ -34,8 +38,20 @@ class Catalog:
         self.titles: list[str] = rows[self.having("title")[0].name].gather(self.first_rows).to_list()
         self.numbers = {field.name: rows[field.name].to_numpy() for field in self.having("number")}
 
+        self.available = np.ones(len(rows), bool)
+        for field in self.having("available"):
+            self.available &= rows[field.name].fill_null(True).to_numpy()
+        self.intervals = {
+            low.interval: (low, high)
+            for low in self.wishable
+            for high in self.wishable
+            if (low.end, high.end) == ("min", "max") and low.interval == high.interval
+        }
+
+        self.scales: dict[str, tuple[Scale, dict[str, int]]] = {}
+        """The fields whose values have an order, each with its scale and its values' steps."""
         self.values: dict[str, list[str]] = {}
-        """Each wishable field's values; for a number, the labels of its round ranges."""
+        """Each wishable field's values, in order; for a number, the labels of its round ranges."""
         self._edges = [self._connect(field) for field in self.wishable]
         self.attributes = [Attribute(name, value) for name, values in self.values.items() for value in values]
         self.attribute_position = {attribute: position for position, attribute in enumerate(self.attributes)}
@@ -50,7 +66,7 @@ class Catalog:
         """A row's filled cells: tags as lists, numbers as numbers."""
         cells = self.rows.row(row, named=True)
         del cells[ITEM]
-        return {name: whole(cell) for name, cell in cells.items() if cell is not None}
+        return {name: whole(cell) for name, cell in cells.items() if cell is not None and not self.fields[name].private}
 
     def cells_of(self, item: str) -> dict[str, Any]:
         return self.cells(int(self.first_rows[self.position[item]]))
@@ -60,7 +76,7 @@ class Catalog:
         if len(self.ids) == len(self.rows):
             return {}
         rows = np.flatnonzero(self._row_item == self.position[item])
-        variants, available = self.rows[rows], self.rows[rows[self.layout.available[rows]]]
+        variants, available = self.rows[rows], self.rows[rows[self.available[rows]]]
         differing = [field for field in self.wishable if variants[field.name].n_unique() > 1]
         columns = (available[f.name].explode() if f.role == "tags" else available[f.name] for f in differing)
         return {column.name: list(map(whole, column.drop_nulls().unique(maintain_order=True))) for column in columns}
@@ -71,7 +87,7 @@ class Catalog:
         spellings = {}
         for field in self.having("category"):
             values = self.values[field.name]
-            meanings = flags(pl.Series(values[:3], dtype=pl.String)).to_list()
+            meanings = yes_or_no(pl.Series(values[:3], dtype=pl.String)).to_list()
             if None not in meanings and len(set(meanings)) == len(values):
                 spellings[field.name] = dict(zip(meanings, values, strict=True))
         return spellings
@@ -115,12 +131,11 @@ class Catalog:
     def layout(self) -> Layout:
         sizes = [len(values) for values in self.values.values()]
         few = np.repeat([self.has_few_values(name) for name in self.values], sizes).astype(bool)
-        available = [self.rows[field.name].fill_null(True).to_numpy() for field in self.having("available")]
         digests = b"".join(hashlib.blake2b(item.encode(), digest_size=4).digest() for item in self.ids)
         return Layout(
             edges=self._all_edges,
             row_item=self._row_item,
-            available=available[0] if available else np.ones(len(self.rows), bool),
+            available=self.available,
             attribute_field=np.repeat(np.arange(len(sizes)), sizes),
             familiar=few | ((self.renown >= FAMILIAR_SHARE) & (self._all_edges.sum(0) >= 3)),
             multiple=np.array([field.role == "tags" for field in self.wishable], bool),
@@ -129,15 +144,45 @@ class Catalog:
             lot=((np.frombuffer(digests, "<u4") >> 8) / (1 << 24)).astype(np.float32),
         )
 
+    def ranks(self, field: str) -> NDArray[np.float64]:
+        """(rows,): what the field sorts by: its numbers, or its values' steps on their scale."""
+        if field not in self.scales:
+            return self.rows[field].to_numpy()
+        steps = pl.element().replace_strict(self.scales[field][1], default=None, return_dtype=pl.Float64)
+        lists = (
+            self.rows[field] if self.fields[field].role == "tags" else self.rows[field].reshape((-1, 1)).arr.to_list()
+        )
+        return lists.list.eval(steps).list.min().to_numpy()
+
     def descriptions(self) -> list[str]:
         """The text that stands for each item when it is matched by meaning."""
-        kinds = [field for field in self.having("category", "tags") if self.has_few_values(field.name)]
+        kinds = [
+            field
+            for field in self.having("category", "tags")
+            if (self.has_few_values(field.name) or field.concept.name == "kind") and field.name not in self.yes_and_no
+        ]
         return self.joined([*self.having("title"), *kinds, *self.having("text")]).gather(self.first_rows).to_list()
 
     def joined(self, fields: list[Field]) -> pl.Series:
         """(rows,): the cells of these fields as one text."""
-        parts = [self.rows[f.name].list.join(", ") if f.role == "tags" else self.rows[f.name] for f in fields]
+        parts = [
+            self.rows[f.name].list.join(", ") if f.role == "tags" else self.own_text.get(f.name, self.rows[f.name])
+            for f in fields
+        ]
         return pl.DataFrame(parts).select(pl.concat_str(pl.all(), separator=". ", ignore_nulls=True)).to_series()
+
+    @cached_property
+    def own_text(self) -> dict[str, pl.Series]:
+        """(rows,) for each text field: less a first paragraph that starts alike in many items, as a notice does."""
+        texts = {}
+        for field in self.having("text"):
+            column = self.rows[field.name]
+            openings = column.str.extract(r"^((?:\S+ ){4}\S+)")
+            counts = openings.gather(self.first_rows).drop_nulls().alias("opening").value_counts()
+            common = counts.filter(pl.col("count") >= max(5, BOILERPLATE_SHARE * len(self.ids)))["opening"]
+            trimmed = column.str.replace(r"^[^\n]*\n", "")
+            texts[field.name] = trimmed.zip_with(openings.is_in(common.implode()).fill_null(False), column)
+        return texts
 
     def _connect(self, field: Field) -> Any:
         """Notes the field's values, and returns the sparse (rows, values) matrix of which row has which."""
@@ -149,11 +194,18 @@ class Catalog:
             return scipy.sparse.csr_array((lows <= numbers[:, None]) & (numbers[:, None] <= highs), dtype=np.float32)
         pairs = pl.DataFrame({"value": self.rows[field.name]}).with_row_index()
         pairs = (pairs.explode("value") if field.role == "tags" else pairs).drop_nulls()
-        self.values[field.name] = values = pairs["value"].unique().sort().to_list()
-        cells = (pairs["index"].to_numpy(), pairs["value"].rank("dense").to_numpy() - 1)
+        values = pairs["value"].unique().sort().to_list()
+        if not field.concept.people and len(values) <= MOST_ORDERED:
+            if scale := scale_of(field, values):
+                self.scales[field.name] = scale
+            values = in_order(values, scale[1] if scale else {})
+        self.values[field.name] = values
+        cells = (pairs["index"].to_numpy(), pairs["value"].cast(pl.Enum(values)).to_physical().to_numpy())
         return scipy.sparse.csr_array((np.ones(len(pairs), np.float32), cells), shape=(len(self.rows), len(values)))
 
     def _ease(self, field: Field) -> float:
+        if not field.ask:
+            return 0
         if field.concept.ease is not None:
             return field.concept.ease
         return 0.8 if field.role != "number" and self.has_few_values(field.name) else 0.5
@@ -168,7 +220,14 @@ class Catalog:
 
     @cached_property
     def _spellings(self) -> dict[tuple[str, str], str]:
-        return {(field, value_key(value)): value for field, value in self.attributes}
+        keys = {(field, value_key(value)): value for field, value in self.attributes}
+        kinds = {pair: value for pair, value in keys.items() if not self.fields[pair[0]].concept.people}
+        others = {
+            (field, form): value
+            for (field, key), value in kinds.items()
+            for form in (*plurals(key), key.removesuffix("s"))
+        }
+        return others | keys
 
     @cached_property
     def _steps(self) -> dict[str, float]:

@@ -1,64 +1,113 @@
 """From a column of text to typed cells. Null means that the catalog doesn't say."""
 
+import re
 import unicodedata
 from collections import Counter
+from html.parser import HTMLParser
 
 import polars as pl
 
+from convrec.catalog.table import LIST_SEPARATOR
 from convrec.language import load
-from convrec.language.concepts import unit_named
+from convrec.language.words import plural
 
-_NUMBER = r"^(?P<before>[$€£]?)\s*(?P<digits>[-+]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<after>[a-zA-Z$€£]*|\")$"
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+PATH_SEPARATOR = " > "
+SHORTEST_SINGULAR = 3
 
 
 def filled(column: pl.Series) -> pl.Series:
     return column.set(column.str.contains(load("columns")["empty"]), None)
 
 
-def numbers(column: pl.Series) -> tuple[pl.Series, str]:
-    """The numbers, in the column's commonest unit, and that unit's symbol. A cell that isn't one becomes null."""
-    before, digits, after = filled(column).str.normalize("NFKC").str.extract_groups(_NUMBER).struct.unnest()
-    decimal_comma = (digits.str.contains(r",\d+$") & ~digits.str.contains(_GROUPED)).any()
-    if decimal_comma:
-        digits = digits.str.replace_all(r"\.(\d{3})\b", "$1").str.replace(",", ".")
-    values = digits.str.replace_all(",", "").cast(pl.Float64, strict=False)
-
-    written = (before + after).replace('"', "inch")
-    known = [(text, unit) for text in written.drop_nulls().unique().sort() if (unit := unit_named(text))]
-    scales, symbol = {"": 1.0}, ""
-    if known:
-        usual = max(known, key=lambda pair: (written == pair[0]).sum())[1]
-        scales |= {text: unit.size / usual.size for text, unit in known if unit.dimension == usual.dimension}
-        symbol = usual.symbol
-    values = values * written.replace_strict(scales, default=None, return_dtype=pl.Float64)
-    return values.set(values.is_infinite(), None).round(9).alias(column.name), symbol
+def listed(column: pl.Series) -> pl.Series:
+    """Cells that were lists, as people write them."""
+    return filled(column.str.strip_chars(LIST_SEPARATOR).str.replace_all(LIST_SEPARATOR, ", "))
 
 
-def flags(column: pl.Series) -> pl.Series:
-    """Yes or no, from words or from a count."""
-    language = load("columns")
-    meanings = dict.fromkeys(language["yes"], True) | dict.fromkeys(language["no"], False)
-    said = column.str.to_lowercase().replace_strict(meanings, default=None, return_dtype=pl.Boolean)
-    return said.fill_null(numbers(column)[0] > 0)
+def yes_or_no(column: pl.Series, *more: str) -> pl.Series:
+    """`more` names further tables of columns.toml to take words from."""
+    tables = [load("columns")[name] for name in ("flags", *more)]
+    meanings = {word: meaning == "yes" for table in tables for meaning, words in table.items() for word in words}
+    plain = column.str.to_lowercase().str.replace(r"^https?://schema\.org/", "").str.replace_all("[_-]", " ")
+    return plain.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
-def categories(column: pl.Series) -> pl.Series:
-    """Values that differ only in case or spacing take their commonest spelling."""
-    values = filled(column)
+def categories(column: pl.Series, names: bool = False) -> pl.Series:
+    """Values that differ only in case, spacing or (unless they are people's names) a plural take one spelling."""
+    values = listed(column).str.replace_all(r"\s+", " ")
+    counts = sorted(values.drop_nulls().alias("value").value_counts().rows())
+    keys = {value: value_key(value) for value, _ in counts}
+    singular = {} if names else {form: key for key in keys.values() for form in plurals(key)}
     spellings: dict[str, Counter[str]] = {}
-    for value, count in sorted(values.drop_nulls().alias("value").value_counts().rows()):
-        spellings.setdefault(value_key(value), Counter())[value] = count
-    usual = {value: group.most_common(1)[0][0] for group in spellings.values() for value in group}
+    for value, count in counts:
+        spellings.setdefault(singular.get(keys[value], keys[value]), Counter())[value] = count
+    usual = {value: group.most_common(1)[0][0] for group in spellings.values() if len(group) > 1 for value in group}
     return values.replace(usual)
 
 
-def tags(column: pl.Series, separator: str) -> pl.Series:
-    parts = pl.DataFrame({"tag": filled(column).str.split(separator)}).with_row_index().explode("tag")
-    parts = parts.with_columns(categories(parts["tag"].str.strip_chars()))
-    cells = parts.group_by("index", maintain_order=True).agg(pl.col("tag").drop_nulls().unique(maintain_order=True))
-    return cells.select(pl.when(pl.col("tag").list.len() > 0).then("tag").alias(column.name)).to_series()
+def tags(column: pl.Series, separator: str, names: bool = False) -> pl.Series:
+    """Each step of a path such as "Clothing > Hats" is a tag too."""
+    cells = (
+        filled(column)
+        .str.replace_all(PATH_SEPARATOR, LIST_SEPARATOR)
+        .str.replace_all(separator, LIST_SEPARATOR, literal=True)
+    )
+    # A list that a script has written out: ['a', 'b']
+    bracketed = cells.str.contains(r"""^\[\s*(['"].*['"])?\s*\]$""").fill_null(False)
+    cells = cells.str.replace_all(rf"""^\[\s*['"]?|['"]?\s*\]$|['"]?({LIST_SEPARATOR})\s*['"]?""", "$1").zip_with(
+        bracketed, cells
+    )
+    parts = pl.DataFrame({"tag": cells.str.split(LIST_SEPARATOR)}).with_row_index().explode("tag")
+    parts = parts.with_columns(categories(parts["tag"].str.strip_chars(), names))
+    lists = parts.group_by("index", maintain_order=True).agg(pl.col("tag").drop_nulls().unique(maintain_order=True))
+    return lists.select(pl.when(pl.col("tag").list.len() > 0).then("tag").alias(column.name)).to_series()
+
+
+def address(column: pl.Series) -> pl.Series:
+    """The first, if a cell has several."""
+    first = filled(column).str.replace(rf"(?s){LIST_SEPARATOR}.*|[,|;\s]+https?://.*", "")
+    return first.str.replace(r"^www\.", "https://www.").str.replace(r"^//", "https://")
+
+
+def prose(column: pl.Series) -> pl.Series:
+    """Text, with a line for each paragraph if it was HTML."""
+    cells = listed(column)
+    marked_up = cells.str.contains(r"(?i)</[a-z][a-z0-9]*>|<br\s*/?>|<p>|&(amp|nbsp|quot|#\d+);")
+    texts = {cell: _PlainText.of(cell) or None for cell in cells.filter(marked_up).unique()}
+    return cells.replace(texts) if texts else cells
 
 
 def value_key(value: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", value).casefold().split())
+    """The same for "Mac OS" and "macOS", but not for "1 28" and "12 8"."""
+    return re.sub(r"(?<!\d)\s+|\s+(?!\d)|(?<=[^\W\d])-(?=[^\W\d])", "", unicodedata.normalize("NFKC", value).casefold())
+
+
+def plurals(key: str) -> set[str]:
+    return {key + "s", plural(key)} if len(key) >= SHORTEST_SINGULAR and key[-1].isalpha() else set()
+
+
+class _PlainText(HTMLParser):
+    BLOCKS = re.compile(r"p|div|br|li|tr|h\d|ul|ol|table|blockquote|section")
+    UNSEEN = ("script", "style", "template", "title")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.parts, self.hidden = list[str](), False
+
+    @classmethod
+    def of(cls, html: str) -> str:
+        parser = cls()
+        parser.feed(html)
+        parser.close()
+        return "\n".join(filter(None, (" ".join(line.split()) for line in "".join(parser.parts).split("\0"))))
+
+    def handle_starttag(self, tag: str, attrs: object) -> None:
+        self.handle_endtag(tag)
+        self.hidden = tag in self.UNSEEN
+
+    def handle_endtag(self, tag: str) -> None:
+        self.hidden = False
+        self.parts.append("\0" if self.BLOCKS.fullmatch(tag) else " " if tag in ("td", "th") else "")
+
+    def handle_data(self, data: str) -> None:
+        self.parts.append("" if self.hidden else data)

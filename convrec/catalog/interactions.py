@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 import scipy.sparse
 
-from convrec.catalog import cells
+from convrec.catalog import cells, numbers
 from convrec.catalog.catalog import Catalog
-from convrec.catalog.table import Table, read_table
+from convrec.catalog.sources import read_table
+from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
 from convrec.language import load
 from convrec.language.words import header_words
@@ -84,26 +85,44 @@ def read_interactions(path: Path, catalog: Catalog) -> tuple[Interactions, str]:
 
 
 def _column(table: Table, names: list[str], unless: list[str] | None = None) -> str | None:
+    """The column with the earliest of these words in its name. Of two, an id comes before a name or a country."""
+    ranked = []
     for column in table.cells.columns:
-        parts = {word.removesuffix("id") or word for word in header_words(column)} | set(header_words(column))
+        own = header_words(column)
+        parts = {*own, *(word.removesuffix("id") for word in own)}
         if parts & set(names) and not parts & set(unless or ()):
-            return column
-    return None
+            qualified = len(own) > 1 and own[-1] not in ("id", "email", "number", "no")
+            ranked.append((qualified, min(map(names.index, parts & set(names))), column))
+    return min(ranked)[2] if ranked else None
 
 
 def _item_column(table: Table, catalog: Catalog, candidates: list[str]) -> str:
-    """The column named as the catalog's id column is, or else one that is named for items."""
+    """Of the columns named for items, or as the catalog's id column is, the one with most of the catalog's ids."""
     own = "".join(header_words(catalog.having("id")[0].name))
     nouns = [noun for kind in load("columns")["nouns"] for noun in kind]
-    names = [*([own] if own != "id" else []), *(noun + end for end in ("id", "") for noun in nouns), "sku", "id"]
-    spelt = {"".join(header_words(name)): name for name in candidates}
-    if found := next((spelt[name] for name in names if name in spelt), candidates[0] if len(candidates) == 1 else None):
-        return found
-    raise ConvrecError(f"{table.path} has no column that names the items; call one 'item'")
+    endings = (
+        *([own] if own != "id" else []),
+        *(noun + end for noun in nouns for end in ("id", "", "code")),
+        "sku",
+        "asin",
+        "isbn",
+        "handle",
+    )
+    named = [name for name in candidates if "".join(header_words(name)).endswith(endings)]
+    ids = [
+        name
+        for name in candidates
+        if header_words(name)[-1:] == ("id",)
+        and header_words(name)[0] not in load("columns")["interactions"]["not_item"]
+    ]
+    if fitting := named or ids or (candidates if len(candidates) == 1 else []):
+        return max(fitting, key=lambda name: table.cells[name].is_in(catalog.ids).sum())
+    raise ConvrecError(f"{table.name} has no column that names the items; call one 'item'")
 
 
 def _opinions(table: Table, column: str) -> pl.Series:
-    written, (ratings, _) = cells.filled(table.cells[column]), cells.numbers(table.cells[column])
+    written = cells.filled(table.cells[column])
+    ratings = numbers.read(written).values.fill_null(cells.yes_or_no(written).cast(pl.Float64))
     if len(unread := (written.is_not_null() & ratings.is_null()).arg_true()):
         raise table.error(unread[0], f"{written[unread[0]]!r} in {column!r} is not a number")
     given = ratings.drop_nulls().to_numpy()

@@ -1,86 +1,164 @@
-"""From a catalog file's table to typed rows, grouped into items."""
+"""From a catalog's table to typed rows, grouped into items."""
 
 import hashlib
 import json
 from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
-from convrec.catalog import cells
+from convrec.catalog import cells, numbers
 from convrec.catalog.catalog import ITEM, Catalog
-from convrec.catalog.fields import Field, describe
+from convrec.catalog.fields import Field, plain_name
+from convrec.catalog.intervals import interval_ends, split_spans
+from convrec.catalog.roles import FEW_NUMBERS, tag_separator
+from convrec.catalog.shops import fold_export
+from convrec.catalog.sources import Source, read_table
 from convrec.catalog.table import Table
+from convrec.errors import ConvrecError
+from convrec.language import load
+from convrec.language.concepts import unit_in_header
+from convrec.language.words import by_meaning, header_words
 
 MOST_ROWS = 2_000_000
 
 
+def open_catalog(source: Source | Path) -> Table:
+    """The table whose columns get roles."""
+    return split_spans(fold_export(read_table(source, MOST_ROWS)))
+
+
 def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Catalog, list[str]]:
-    """The catalog, and notes on any cells that could not be used."""
-    fields = [describe(column, roles[column.name]) for column in table.cells]
-    kept = [field for field in fields if field.role != "ignore"]
-    rows = pl.DataFrame([_typed(table.cells[field.name], field) for field in kept])
-    notes = [note for field in kept if (note := _unread(table, rows[field.name], field))]
-
-    rows = rows.with_columns(_ids(table, rows, kept).alias(ITEM))
-    title = next(field.name for field in kept if field.role == "title")
-    # Variants often leave what they share to the first row.
-    shared = [field.name for field in kept if field.role in ("title", "text", "image", "link", "popularity")]
-    if rows[ITEM].is_duplicated().any():
-        rows = rows.with_columns(rows[name].fill_null(_first_of_item(rows, name)) for name in shared)
-    if rows[title].has_nulls():
-        raise table.error(
-            rows[title].is_null().arg_true()[0], f"the item has no {title!r}; fill it in, or delete the row"
+    """The catalog, and notes on every row and cell that is not in it as it was written."""
+    if "title" not in roles.values():
+        named = ", ".join(table.cells.columns[:12])[:200]
+        raise ConvrecError(
+            f"{table.name} has no column that names the items; pass --column NAME=title (it has: {named})"
         )
-    if len(strangers := (rows[title] != _first_of_item(rows, title)).arg_true()):
-        item = rows[ITEM][strangers[0]]
-        first = table.lines[(rows[ITEM] == item).arg_true()[0]]
-        raise table.error(strangers[0], f"id {item!r} is also on line {first}, under another title; give each its own")
-    return Catalog(fields, rows, noun), notes
+    ends = interval_ends(name for name, role in roles.items() if role == "number")
+    fields = {name: Field(name, role) for name, role in roles.items()}
+    fields |= {name: replace(fields[name], interval=shared, end=end) for name, (shared, end) in ends.items()}
+
+    columns, notes, asked = [], list(table.notes), set[str]()
+    for name in (name for name, role in roles.items() if role != "ignore"):
+        field, column = _typed(table, fields[name])
+        # Of a price and a list price, or of two ratings, one makes question enough.
+        repeats = field.role == "number" and field.concept.name in asked - {""}
+        fields[name] = replace(
+            field, ask=not repeats and name not in table.unasked and _makes_a_question(field, column)
+        )
+        asked.add(field.concept.name)
+        columns.append(column)
+        notes += _unread(table, column, field)
+
+    rows = _grouped(table, pl.DataFrame(columns), list(fields.values()))
+    if repeated := len(rows) - len(distinct := rows.unique(maintain_order=True)):
+        notes.append(f"Rows that only repeat an earlier one, and count once: {repeated:,}.")
+    catalog = Catalog(fields.values(), distinct, noun)
+    if not (on_offer := distinct[ITEM].filter(catalog.available).n_unique()):
+        raise ConvrecError(f"{table.name} has nothing to offer: every row is sold out or unavailable")
+    if on_offer < len(catalog.ids):
+        notes.append(f"Items that are sold out or unavailable, and won't be offered: {len(catalog.ids) - on_offer:,}.")
+    return catalog, notes
 
 
-def _typed(column: pl.Series, field: Field) -> pl.Series:
+def _typed(table: Table, field: Field) -> tuple[Field, pl.Series]:
+    """The column's cells in its role, and the field with what they showed of it."""
+    column, people = table.cells[field.name], field.concept.people
     match field.role:
         case "id" | "title":
-            return column.replace("", None)
+            return field, column.str.replace_all(r"[\s\x1f]+", " ").str.strip_chars().replace("", None)
         case "number" | "popularity":
-            return cells.numbers(column)[0]
+            read = numbers.read(column, field.concept, table.decimal_comma)
+            unit = read.unit or unit_in_header(field.interval or plain_name(field.name)) or field.concept.unit
+            return replace(field, unit=unit if field.role == "number" else ""), read.values
         case "available":
-            return cells.flags(column)
+            said = cells.yes_or_no(column, "stock").fill_null(numbers.read(column).values > 0)
+            name = header_words(field.name)
+            reverse = (by_meaning(load("columns")["roles"]).ending(name, len(name)) or (0, ""))[1] == "withdrawn"
+            return field, ~said if reverse else said
         case "tags":
-            return cells.tags(column, field.separator)
-        case "link" | "image":
-            return cells.filled(column).str.replace(r"^www\.", "https://www.")
+            separator = tag_separator(column) or next(
+                (s for s in "|;," if column.str.contains(s, literal=True).any()), "|"
+            )
+            return replace(field, separator=separator), cells.tags(column, separator, people)
         case "category":
-            return cells.categories(column)
-    return cells.filled(column)
+            return field, _as_flags(column) if _is_flag(column) else cells.categories(column, people)
+        case "link" | "image":
+            return field, cells.address(column)
+        case "text":
+            return field, cells.prose(column)
+    return field, cells.listed(column)
 
 
-def _unread(table: Table, typed: pl.Series, field: Field) -> str | None:
+def _is_flag(column: pl.Series) -> bool:
+    return not cells.yes_or_no(cells.filled(column).drop_nulls()).has_nulls()
+
+
+def _as_flags(column: pl.Series) -> pl.Series:
+    """However yes and no were spelt, each takes its commonest spelling."""
+    meaning = cells.yes_or_no(column)
+    usual = {flag: column.filter(meaning == flag).mode().sort()[0] for flag in meaning.drop_nulls().unique()}
+    return meaning.replace_strict(usual, default=None, return_dtype=pl.String) if usual else cells.filled(column)
+
+
+def _makes_a_question(field: Field, column: pl.Series) -> bool:
+    """Whether a shop assistant would ask about it: not a tally, a specification or one end of an interval."""
+    values = (column.explode() if field.role == "tags" else column).drop_nulls().unique()
+    if field.end or field.role not in ("number", "category", "tags"):
+        return False
+    if field.concept.name:
+        return True
+    if field.role == "number":
+        return bool(field.unit) or len(values) <= FEW_NUMBERS
+    technical = values.str.contains(r"\d").sum() > len(values) / 2
+    return not (technical and (len(values) > FEW_NUMBERS or "version" in header_words(field.name)))
+
+
+def _unread(table: Table, typed: pl.Series, field: Field) -> list[str]:
     if field.role not in ("number", "popularity", "available"):
-        return None
+        return []
     written = cells.filled(table.cells[field.name])
     if not len(lost := (written.is_not_null() & typed.is_null()).arg_true()):
-        return None
-    problem = (
-        f"{written[lost[0]]!r} in {field.name!r} is not {'yes or no' if field.role == 'available' else 'a number'}"
-    )
+        return []
+    expected, taken = ("yes or no", "available") if field.role == "available" else ("a number", "empty")
+    problem = f"{written[lost[0]][:60]!r} in {field.name!r} is not {expected}"
     if typed.null_count() == len(typed):
         raise table.error(lost[0], f"{problem}, nor is any other cell; give the column another role")
-    return f"{table.error(lost[0], problem)}, so it counts as empty ({len(lost):,} such in all)"
+    return [f"{table.error(lost[0], problem)}, so it counts as {taken} ({len(lost):,} such in all)."]
+
+
+def _grouped(table: Table, rows: pl.DataFrame, fields: list[Field]) -> pl.DataFrame:
+    """With each row's item id, and what variants leave to the first of them filled in."""
+    rows = rows.with_columns(_ids(table, rows, fields).alias(ITEM))
+    title = next(field.name for field in fields if field.role == "title")
+    shared = [field.name for field in fields if field.role in ("title", "text", "image", "link", "popularity")]
+    if rows[ITEM].is_duplicated().any():
+        rows = rows.with_columns(rows[name].fill_null(_first_of_item(rows, name)) for name in shared)
+    _require(table, rows[title])
+    if len(strangers := (rows[title] != _first_of_item(rows, title)).arg_true()):
+        item = rows[ITEM][strangers[0]]
+        first = table.where((rows[ITEM] == item).arg_true()[0])
+        raise table.error(strangers[0], f"id {item!r} is also on {first}, under another title; give each its own")
+    return rows
 
 
 def _ids(table: Table, rows: pl.DataFrame, fields: list[Field]) -> pl.Series:
     """The id column or, without one, a digest of each row, which survives re-sorting."""
     for field in fields:
         if field.role == "id":
-            if rows[field.name].has_nulls():
-                raise table.error(
-                    rows[field.name].is_null().arg_true()[0],
-                    f"the item has no {field.name!r}; fill it in, or delete the row",
-                )
-            return rows[field.name]
+            return _require(table, rows[field.name])
     in_order = pl.DataFrame([rows[name] for name in sorted(rows.columns, key=str.casefold)])
     return pl.Series([hashlib.sha256(json.dumps(row).encode()).hexdigest()[:12] for row in in_order.iter_rows()])
+
+
+def _require(table: Table, column: pl.Series) -> pl.Series:
+    if column.has_nulls():
+        raise table.error(
+            column.is_null().arg_true()[0], f"the item has no {column.name!r}; fill it in, or delete the row"
+        )
+    return column
 
 
 def _first_of_item(rows: pl.DataFrame, name: str) -> pl.Series:

@@ -1,108 +1,64 @@
-"""Reading a delimited file into a table of trimmed text cells."""
+"""A catalog or an interactions file as a table of trimmed text cells, whatever its format was."""
 
-import csv
-import gzip
-import io
-import zlib
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import polars as pl
-from charset_normalizer import from_bytes
 
 from convrec.errors import ConvrecError
 
-SEPARATORS = ",;\t|"
-SAMPLE_LINES = 100
-CHUNK = 100_000
-csv.field_size_limit(1 << 24)
+LIST_SEPARATOR = "\x1f"
+"""Parts the values of a cell that was a list in its source."""
+SAMPLE = 2000
 
 
 @dataclass(frozen=True)
 class Table:
-    path: Path
+    name: str
+    """Where it came from, for messages. Never with a password."""
     cells: pl.DataFrame
-    lines: list[int]
-    """The line of the file on which each row starts."""
+    places: Sequence[int]
+    """Where in the source each row is."""
+    place: str = "line"
+    """What those numbers count."""
+    roles: Mapping[str, str] = field(default_factory=dict)
+    """The columns whose role the format settles."""
+    unasked: frozenset[str] = frozenset()
+    """Columns that the format knows to make poor questions."""
+    notes: tuple[str, ...] = ()
+    """What the owner should know, such as rows that were left out."""
+
+    def where(self, row: int) -> str:
+        return f"{self.place} {self.places[row]}"
 
     def error(self, row: int, problem: str) -> ConvrecError:
-        return ConvrecError(f"{self.path}, line {self.lines[row]}: {problem}")
+        return ConvrecError(f"{self.name}, {self.where(row)}: {problem}")
 
+    def column(self, *names: str) -> str | None:
+        """The first of these that the table has, in any letter case, as the table spells it."""
+        spelt = {name.casefold(): name for name in reversed(self.cells.columns)}
+        return next((spelt[name.casefold()] for name in names if name.casefold() in spelt), None)
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        content = path.read_bytes()
-        return gzip.decompress(content) if path.suffix.lower() == ".gz" else content
-    except FileNotFoundError:
-        raise ConvrecError(f"{path} does not exist") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise ConvrecError(f"{path} cannot be read: {getattr(error, 'strerror', None) or error}") from None
+    def text(self, *names: str) -> pl.Series:
+        """The cells of that column, or empty ones if there is none."""
+        return self.cells[name] if (name := self.column(*names)) else pl.repeat("", len(self.cells), eager=True)
 
+    def with_columns(self, columns: Iterable[pl.Series]) -> Self:
+        return replace(self, cells=self.cells.with_columns(columns))
 
-def read_table(path: Path, most_rows: int | None = None) -> Table:
-    decoded = from_bytes(read_bytes(path), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    text = "\0" if decoded is None else str(decoded).lstrip("\ufeff")
-    if "\0" in text or text[:1000].lstrip().startswith(("{", "[", "<")):
-        raise ConvrecError(f"{path} is not a CSV file; save it as CSV, with a header row that names the columns")
-    if not text.strip():
-        raise ConvrecError(f"{path} is empty")
+    def keeping(self, rows: pl.Series) -> Self:
+        return replace(self, cells=self.cells.filter(rows), places=pl.Series(self.places).filter(rows).to_list())
 
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(text, candidate))
-    rows = _rows(path, text, separator)
-    header = _header(path, rows, width=_regularity(text, separator)[1])
-    lines, chunks = [], []
-    while chunk := list(islice(rows, CHUNK)):
-        for line, cells in chunk:
-            if len(cells) < len(header) or any(cells[len(header) :]):
-                cure = (
-                    f"a cell that holds {separator!r} needs quotes"
-                    if len(cells) > len(header)
-                    else "complete the row, or delete it"
-                )
-                raise ConvrecError(f"{path}, line {line}: {len(cells)} cells, but the header has {len(header)}; {cure}")
-            lines.append(line)
-        if most_rows and len(lines) > most_rows:
-            raise ConvrecError(f"{path} has more than {most_rows:,} rows, which is the limit")
-        columns = zip(header, zip(*(cells for _, cells in chunk), strict=False), strict=False)
-        chunks.append(pl.DataFrame({name: pl.Series(column, dtype=pl.String) for name, column in columns}))
-    if not chunks:
-        raise ConvrecError(f"{path} has a header but no rows")
-    return Table(path, pl.concat(chunks), lines)
+    def noting(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
 
-
-def _regularity(text: str, separator: str) -> tuple[int, int]:
-    """How many of the first rows the separator splits into the same number of cells, and that number."""
-    sample = csv.reader(io.StringIO(text[:200_000], newline=""), delimiter=separator)
-    widths = [len(cells) for cells in islice((cells for cells in sample if any(cells)), SAMPLE_LINES)]
-    counts = Counter(width for width in widths if width > 1)
-    width, count = counts.most_common(1)[0] if counts else (1, 0)
-    return (count, width) if 2 * count >= len(widths) else (0, 1)
-
-
-def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with its line number."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            if any(trimmed := [cell.strip() for cell in cells]):
-                yield line, trimmed
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise ConvrecError(f"{path}, line {line}: a quoted cell is not closed properly ({error})") from None
-
-
-def _header(path: Path, rows: Iterator[tuple[int, list[str]]], width: int) -> list[str]:
-    """The first row that fills more than half of the columns. What stands above it is a title."""
-    for line, cells in islice(rows, SAMPLE_LINES):
-        if 2 * sum(map(bool, cells)) > width:
-            while not cells[-1]:
-                cells.pop()
-            names = [cell or f"column {number}" for number, cell in enumerate(cells, 1)]
-            if repeated := [name for name, count in Counter(names).items() if count > 1]:
-                raise ConvrecError(f"{path}, line {line}: two columns are named {repeated[0]!r}; rename one")
-            return names
-    raise ConvrecError(f"{path} has no header row that names the columns")
+    @cached_property
+    def decimal_comma(self) -> bool:
+        """Whether the table writes only commas as decimal marks. That settles what 1.250 and 1,250 mean in it."""
+        cells = pl.concat(self.cells.head(SAMPLE).get_columns())
+        commas, points = (
+            cells.str.contains(rf"^\D{{0,4}}\d+[{mark}](\d{{1,2}}|\d{{4,}})\D{{0,8}}$").any() for mark in ",."
+        )
+        return bool(commas and not points)

@@ -55,7 +55,9 @@ class Cards:
             caveats.append(
                 f"Not listed: {joined(dict.fromkeys(catalog.fields[name].label for name in unknown_fields))}"
             )
-        texts = [cells[field.name] for field in catalog.having("text") if field.name in cells]
+        if not catalog.available[row]:
+            caveats.append("Not available at the moment")
+        texts = [" ".join(text[row].split()) for text in catalog.own_text.values() if text[row]]
         return {
             "id": item,
             "title": catalog.title(item),
@@ -75,8 +77,11 @@ class Cards:
         match wish:
             case Has(attributes):
                 return [self._say.fact(*attribute) for attribute in attributes if attribute in self._attributes(cells)]
-            case Within(field):
+            case Within(field) if not self._catalog.fields[field].interval:
                 return [self._say.fact(field, cells[field])]
+            case Within(field):
+                low, high = (end.name for end in self._catalog.intervals[self._catalog.fields[field].interval])
+                return [self._say.span(low, cells[low], cells[high])] if low in cells and high in cells else []
             case Word(wanted=True):
                 return [self._say.wish(wish)]
             case About(text):
@@ -119,14 +124,32 @@ class Cards:
         }
 
     def _facts(self, cells: dict[str, Any]) -> list[str]:
-        """A few short lines: the numbers together, then the first categories and tags."""
-        numbers = [field for field in self._catalog.having("number") if field.name in cells]
-        numbers.sort(key=lambda field: not field.concept.name)
-        lines = [" · ".join(self._say.fact(field.name, cells[field.name]) for field in numbers[:MOST_FACTS])]
-        for field in [field for field in self._catalog.having("category", "tags") if field.name in cells][:MOST_FACTS]:
+        """A few short lines: the numbers together, then the categories and tags that tell items apart."""
+        catalog, say = self._catalog, self._say
+        filled = [field for field in catalog.wishable if field.name in cells]
+        numbers = [
+            field for field in filled if field.role == "number" and (field.ask or field.concept.name == "rating")
+        ]
+        facts = [(field, say.fact(field.name, cells[field.name])) for field in numbers]
+        for low, high in catalog.intervals.values():
+            if low.name in cells and high.name in cells:
+                facts.append((low, say.span(low.name, cells[low.name], cells[high.name])))
+        facts.sort(key=lambda pair: (pair[0].concept.name != "price", pair[0].concept.name in ("", "weight")))
+        lines = [" · ".join(text for _, text in facts[:MOST_FACTS])]
+
+        kinds = [
+            f
+            for f in filled
+            if f.role != "number" and len(catalog.values[f.name]) > 1 and f.name not in catalog.yes_and_no
+        ]
+        for field in sorted(kinds, key=lambda field: not field.ask)[:MOST_FACTS]:
             cell = cells[field.name]
-            lines.append(capitalised(self._say.fact(field.name, cell[:MOST_TAGS] if isinstance(cell, list) else cell)))
-        return [line for line in lines if line]
+            lines.append(say.fact(field.name, cell[:MOST_TAGS] if isinstance(cell, list) else cell))
+        features = [
+            name for name, flag in catalog.yes_and_no.items() if name in cells and cells[name] == flag.get(True)
+        ]
+        lines.append(", ".join(say.fact(name, cells[name]) for name in features[:MOST_TAGS]))
+        return [capitalised(line) for line in lines if line]
 
     def _address(self, cells: dict[str, Any], role: str) -> str | None:
         """Only http(s), so that no adapter can be handed a script or a local file."""

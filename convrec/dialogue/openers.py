@@ -19,9 +19,17 @@ Cells = dict[str, Any]
 def openers(catalog: Catalog, signals: Signals) -> list[str]:
     """Each describes some of the best-known items, in another of the ways that the bot understands."""
     say, items = Phrasing(catalog), _best_known(catalog, signals)
-    kinds = [field for field in catalog.having("category", "tags") if catalog.has_few_values(field.name)]
+    kinds = [
+        field
+        for field in catalog.having("category", "tags")
+        if field.ask
+        and field.name not in catalog.yes_and_no
+        and (catalog.has_few_values(field.name) or field.concept.name == "kind")
+        and len(catalog.values[field.name]) > 1
+    ]
     kinds.sort(key=lambda field: -(field.concept.ease or 0.5))
-    numbers = [field.name for field in catalog.having("number") if field.concept.ease != 0]
+    numbers = [field.name for field in catalog.having("number") if field.ask and field.concept.ease != 0]
+    numbers.sort(key=lambda name: -(catalog.fields[name].concept.ease or 0))
     people = [field.name for field in catalog.wishable if field.concept.people]
     titles = [item[catalog.having("title")[0].name] for item in items]
 

@@ -57,21 +57,37 @@ class Phrasing:
         field, text = self._fields[name], self.cell(name, cell)
         for yes, spelt in self._catalog.yes_and_no.get(name, {}).items():
             if cell == spelt:
-                return f"{field.label}: {'yes' if yes else 'no'}"
+                return _flag(field, yes)
         if field.role == "number":
-            return text if field.unit or field.concept.name == "year" else f"{field.label} {text}"
+            return text if _speaks_for_itself(field) else f"{field.label} {text}"
         return (field.concept.wanted or f"{_literal(field.label)}: {{}}").format(text)
+
+    def span(self, name: str, low: float, high: float) -> str:
+        """An interval's two ends as one fact: "2 to 6 people", "age 8 to 12"."""
+        field = self._fields[name]
+        text = self._range(field, Bounds(low, high))
+        return text if field.unit else f"{field.label} {text}"
 
     def choice(self, question: Question, value: str) -> str:
         """One of a question's values, as its button says it."""
+        if flag := self._catalog.yes_and_no.get(question.field):
+            return "yes" if flag.get(True) == value else "no"
         bounds = Bounds.parse(value) if question.role == "number" else None
         return self._range(self._fields[question.field], bounds).removeprefix("from the ") if bounds else value
 
     def question(self, question: Question, further: bool) -> str:
         field = self._fields[question.field]
+        if field.name in self._catalog.yes_and_no and len(question.values) > 1:
+            return f"{capitalised(field.label)}: yes or no?"
         if len(question.values) == 1:
             return f"How about this: {self.wish(question.wishes(question.values)[0])}?"
-        opening = f"Any other {field.label} to go with that?" if further else field.concept.question
+        opening = (
+            f"Any other {field.label} to go with that?"
+            if further
+            else ""
+            if field.friendly_name
+            else field.concept.question
+        )
         choices = joined((self.choice(question, value) for value in question.values), "or")
         return f"{opening or f'Any preference on {field.label}?'} {capitalised(choices)}?"
 
@@ -82,7 +98,11 @@ class Phrasing:
         """A phrase for each wish, but one for a value avoided in several fields, and one for a question declined."""
         groups: dict[object, list[Wish]] = {}
         for wish in wishes:
-            key = ((wish.field, True) if wish.soft else (wish.value, False)) if isinstance(wish, Lacks) else wish
+            key: object = wish
+            if isinstance(wish, Lacks) and wish.field not in self._catalog.yes_and_no:
+                key = (wish.field, True) if wish.soft else (wish.value, False)
+            elif isinstance(wish, Within) and wish.field in self._fields and self._fields[wish.field].interval:
+                key = (self._fields[wish.field].interval, wish.soft, Within)
             groups.setdefault(key, []).append(wish)
         return [(self._group(group), group) for group in groups.values()]
 
@@ -92,6 +112,11 @@ class Phrasing:
         return f"ideally {self._plainly(wish)}" if getattr(wish, "soft", False) else self._plainly(wish)
 
     def _group(self, group: list[Wish]) -> str:
+        if len(ends := [wish for wish in group if isinstance(wish, Within)]) == 2:
+            low, high = sorted(ends, key=lambda wish: self._fields[wish.field].end, reverse=True)
+            if math.isfinite(low.bounds.max) and math.isfinite(high.bounds.min) and low.bounds.max <= high.bounds.min:
+                return f"{'ideally ' * low.soft}for {self.span(low.field, low.bounds.max, high.bounds.min)}"
+            return ", ".join(map(self.wish, ends))
         avoided = [wish for wish in group if isinstance(wish, Lacks)]
         if len(avoided) < 2:
             return self.wish(group[0])
@@ -109,16 +134,16 @@ class Phrasing:
                 return joined(dict.fromkeys(value for _, value in attributes), "or")
             case Lacks(name, label) if name in self._catalog.numbers and (bounds := Bounds.parse(label)):
                 return f"not {self._plainly(Within(name, bounds))}"
+            case Lacks(name, value) if name in self._catalog.yes_and_no:
+                return _flag(self._fields[name], value != self._catalog.yes_and_no[name].get(True))
             case Lacks(name, value):
                 return (self._fields[name].concept.avoided or f"{_literal(self._fields[name].label)}: not {{}}").format(
                     value
                 )
             case Within(name, bounds):
                 field = self._fields[name]
-                speaks_for_itself = field.concept.name in ("year", "duration") or (field.unit and field.concept.name)
-                return (
-                    self._range(field, bounds) if speaks_for_itself else f"{field.label} {self._range(field, bounds)}"
-                )
+                text = self._range(field, bounds)
+                return text if _speaks_for_itself(field) else f"{field.label} {text}"
             case Word(text, wanted):
                 return f"{'mentions' if wanted else 'no mention of'} “{shortened(text, 60)}”"
             case About(text):
@@ -127,7 +152,8 @@ class Phrasing:
                 return f"any {self._fields[name].label}"
             case Sort(name, descending):
                 field = self._fields[name]
-                extreme = (field.concept.high if descending else field.concept.low).get("extreme")
+                words = self._catalog.scales[name][0] if name in self._catalog.scales else field.concept
+                extreme = (words.high if descending else words.low).get("extreme")
                 return f"{extreme[0] if extreme else ('highest ' if descending else 'lowest ') + field.label} first"
         raise AssertionError(wish)
 
@@ -150,12 +176,25 @@ class Phrasing:
         return low if low == high else f"{low.removesuffix(f' {field.unit}')} to {high}"
 
 
+def _speaks_for_itself(field: Field) -> bool:
+    """Whether a number of the field needs no label: 1992 and $20 don't, but 8 GB might be memory or storage."""
+    return field.concept.name == "year" or bool(field.unit and field.concept.name)
+
+
+def _flag(field: Field, yes: bool) -> str:
+    return field.label if yes else f"{field.label}: no"
+
+
 def _number(field: Field, number: float) -> str:
     unit = unit_named(field.unit)
     digits = f"{whole(float(number))}" if field.concept.name == "year" else f"{number:,.12g}"
     if (field.concept.name == "price" or (unit and unit.before)) and number % 1 and round(number, 2) == number:
         digits = f"{number:,.2f}"
-    return f"{unit.symbol}{digits}" if unit and unit.before else f"{digits} {field.unit}".strip()
+    if field.concept.name == "price" and number == 0:
+        return "free"
+    return (
+        f"{unit.symbol}{digits}" if unit and unit.before else f"{digits}{' ' * (field.unit != '%')}{field.unit}".strip()
+    )
 
 
 def _literal(text: str) -> str:

@@ -49,14 +49,16 @@ class Draft:
 
 
 class Responder:
-    def __init__(self, dialogue: Dialogue, signals: Signals) -> None:
+    def __init__(self, dialogue: Dialogue, signals: Signals, greeting: str) -> None:
+        self._greeting = greeting
         self._dialogue, self._catalog, self._slate = dialogue, dialogue.catalog, dialogue.recommender.settings.slate
         self.say = Phrasing(dialogue.catalog)
         self._cards = Cards(dialogue, signals, self.say)
         self.openers = openers(dialogue.catalog, signals)
 
     def greeting(self) -> str:
-        return f"Tell me what you're after, and I'll find it among {self.say.count(self._dialogue.matches(State()))}."
+        count = self.say.count(self._dialogue.matches(State()))
+        return self._greeting or f"Tell me what you're after, and I'll find it among {count}."
 
     def move(self, before: State, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
         draft = Draft("ask" if move.question else "recommend", taken=self.confirmation(before, feedback, state))
@@ -139,12 +141,16 @@ class Responder:
                 draft.sentences.append(
                     " ".join([f"{name} –" if names else name, *(self._fact(field, cells) for field in names)])
                 )
+            if not self._catalog.available[move.rows[card["id"]]]:
+                draft.sentences.append("It isn't available at the moment.")
             if card["id"] in feedback.why:
                 draft.sentences.append(f"{name}: {'. '.join(filter(None, [card['why'], card['caveat']]))}.")
         draft.sentences = ["\n".join(draft.sentences)]
         if len(draft.items) == 1:
             ids = list(move.rows)
-            draft.options += [("I'll take it", {"accepted": ids}), ("More like this", {"liked": ids})]
+            if self._catalog.available[move.rows[ids[0]]]:
+                draft.options.append(("I'll take it", {"accepted": ids}))
+            draft.options.append(("More like this", {"liked": ids}))
         draft.options.append(("Show me others", {"show": self._slate}))
         return draft
 
@@ -180,7 +186,7 @@ class Responder:
         draft = Draft("chat")
         match act:
             case Act.GREET:
-                draft.sentences = ["Hello!", self.greeting(), examples]
+                draft.sentences = ["Hello!" * (not self._greeting), self.greeting(), examples]
             case Act.THANK:
                 draft.sentences = ["You're welcome!"]
             case Act.HELP:

@@ -162,7 +162,9 @@ class _Names:
             *(About(_worded(text)) for text in given.about),
         ]
         if given.sort:
-            wishes.append(Sort(self.field(given.sort.field, "number", "popularity"), given.sort.descending))
+            name = given.sort.field
+            ordered = name if name in self._catalog.scales else self.field(name, "number", "popularity")
+            wishes.append(Sort(ordered, given.sort.descending))
         return Stated(tuple(wishes), *(self.items(getattr(given, key)) for key in OPINIONS))
 
     def items(self, ids: list[str]) -> tuple[str, ...]:

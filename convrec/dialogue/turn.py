@@ -128,8 +128,9 @@ class Dialogue:
         if not positions:
             return None
         field = self.catalog.fields[self.catalog.attributes[positions[0]].field]
+        has_order = field.role == "number" or field.name in self.catalog.scales or field.concept.name == "size"
         attributes: list[Attribute] = [
-            self.catalog.attributes[p] for p in (sorted(positions) if field.role == "number" else positions)
+            self.catalog.attributes[p] for p in (sorted(positions) if has_order else positions)
         ]
         return Question(
             field.name, tuple(value for _, value in attributes), field.role, self._settings.declines == "hard"

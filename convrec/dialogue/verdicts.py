@@ -25,10 +25,8 @@ class Judge:
     def __init__(self, catalog: Catalog, graph: Graph, index: TextIndex) -> None:
         self._catalog, self._graph, self._index = catalog, graph, index
         self.field_position = {field.name: position for position, field in enumerate(catalog.wishable)}
-        self.numbers = {
-            field.name: torch.tensor(catalog.rows[field.name].to_numpy(), device=graph.device)
-            for field in catalog.having("number", "popularity")
-        }
+        sortable = [*(field.name for field in catalog.having("number", "popularity")), *catalog.scales]
+        self.numbers = {name: torch.tensor(catalog.ranks(name), device=graph.device) for name in sortable}
         self.verdict = lru_cache(maxsize=max(16, 10_000_000 // graph.rows // 8))(self._verdict)
 
     def attributes(self, attributes: Iterable[Attribute]) -> Tensor:
@@ -68,7 +66,7 @@ class Judge:
         match wish:
             case Has(attributes):
                 meets = graph.count(self.attributes(attributes)) > 0
-            case Lacks(field, label) if field in self.numbers and (bounds := Bounds.parse(label)):
+            case Lacks(field, label) if field in self._catalog.numbers and (bounds := Bounds.parse(label)):
                 meets = known & ~self._within(field, bounds)
             case Lacks(field, value):
                 meets = known & (graph.count(self.attributes([Attribute(field, value)])) == 0)

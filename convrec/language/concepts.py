@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from convrec.language import load
-from convrec.language.words import Phrases, header_words, words
+from convrec.language.words import Phrases, Words, header_words, words
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,28 @@ class Unit:
     """Written before the number."""
 
 
+@dataclass(frozen=True)
+class Scale:
+    name: str
+    steps: dict[Words, int]
+    """The place on the scale that each word stands for."""
+    low: dict[str, list[str]]
+    high: dict[str, list[str]]
+
+
+@cache
+def scales() -> list[Scale]:
+    return [
+        Scale(
+            name,
+            {words(word): at for at, step in enumerate(entry["steps"]) for word in step},
+            entry["low"],
+            entry["high"],
+        )
+        for name, entry in load("scales").items()
+    ]
+
+
 @cache
 def concepts() -> dict[str, Concept]:
     return {name: Concept(name, **entry) for name, entry in load("concepts").items()}
@@ -58,6 +80,14 @@ def unit_named(text: str) -> Unit | None:
     return units().meanings.get(words(text))
 
 
+def unit_in_header(header: str) -> str:
+    """The symbol of the unit that a column's name ends in, if any."""
+    name = header_words(header)
+    unit = unit_named(" ".join(name[-1:])) or (unit_named("inch") if name[1:][-1:] == ("in",) else None)
+    return unit.symbol if unit else ""
+
+
+@cache
 def concept_of(header: str, numeric: bool) -> Concept:
     """The concept that a column's name ends in, a unit aside: "release year", but not "year group"."""
     name = header_words(header)

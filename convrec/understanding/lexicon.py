@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.fields import Field, plain_name
 from convrec.language import load
+from convrec.language.concepts import unit_named
 from convrec.language.words import Phrases, Words, header_words, stem, words
 from convrec.state import Attribute
 from convrec.understanding.cues import filler_for
@@ -18,7 +20,8 @@ SURNAME_PARTICLES = 3
 
 
 class Lexicon:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, synonyms: Mapping[str, Sequence[str]]) -> None:
+        """`synonyms` holds the owner's other words for a value or a column."""
         self.catalog = catalog
         self.uses = dict(zip(catalog.attributes, catalog.layout.edges.sum(0).tolist(), strict=True))
         self.renown = dict(zip(catalog.attributes, catalog.renown.tolist(), strict=True))
@@ -29,7 +32,8 @@ class Lexicon:
             if flag := catalog.yes_and_no.get(field.name):
                 # The field's name is then its value: "with parking".
                 if True in flag:
-                    self.values[header_words(field.name)].append(Attribute(field.name, flag[True]))
+                    for alias in {field.label, _without_verb(field.name), *synonyms.get(field.name, ())}:
+                        self.values[words(alias)].append(Attribute(field.name, flag[True]))
                 continue
             for value in catalog.values[field.name]:
                 if key := _name_words(value) if field.concept.people else words(value):
@@ -43,9 +47,14 @@ class Lexicon:
             for word in name:
                 self.names_with[word].append(name)
 
-        self.senses: dict[Words, list[list[Attribute]]] = {key: [held] for key, held in self.values.items()}
+        self.senses: dict[Words, list[list[Attribute]]] = {
+            key: [self._foremost(held)] for key, held in self.values.items()
+        }
         """The values that a phrase stands for, each in every field that has it. None, for a place that is absent."""
         self._add_aliases()
+        for value, others in synonyms.items():
+            if held := [Attribute(name, spelt) for name in catalog.values if (spelt := catalog.spelt(name, value))]:
+                self.senses |= {key: [self._foremost(held)] for other in others if (key := words(other))}
         self.by_stems: dict[Words, list[Words]] = defaultdict(list)
         for key in self.senses:
             self.by_stems[tuple(map(stem, key))].append(key)
@@ -55,7 +64,13 @@ class Lexicon:
         self.fields = Phrases(
             (form, field.name)
             for field in catalog.having("category", "tags", "number", "text", "detail", "available")
-            for alias in (*field.concept.aliases, " ".join(header_words(field.name)), field.label)
+            for alias in (
+                *field.concept.aliases,
+                " ".join(header_words(field.name)),
+                field.label,
+                *_own_unit(field),
+                *synonyms.get(field.name, ()),
+            )
             for form in (alias, alias + "s")
         )
         self.titles: dict[Words, list[int]] = defaultdict(list)
@@ -85,11 +100,16 @@ class Lexicon:
     def fame(self, name: Words) -> float:
         return sum(self.renown[attribute] for attribute in self.names[name])
 
+    def _foremost(self, held: list[Attribute]) -> list[Attribute]:
+        """A shop's loose tags yield to a field made for the value: a product tagged "Red" also has blue variants."""
+        fields = self.catalog.fields
+        return [a for a in held if fields[a.field].role == "category" or fields[a.field].concept.name] or held
+
     def _add_aliases(self) -> None:
         thesaurus = load("thesaurus")
         for key, held in self.values.items():
             if len(key) == 2:
-                self.senses.setdefault(("".join(key),), [held])
+                self.senses.setdefault(("".join(key),), [self._foremost(held)])
         for line in thesaurus["kinds"]:
             self._add_synonyms(line, definite=False)
         for line in thesaurus["places"]:
@@ -97,6 +117,16 @@ class Lexicon:
         for field in self.catalog.having("category", "tags"):
             for line in field.concept.synonyms:
                 self._add_synonyms(line, definite=True, field=field.name)
+        for name, (scale, steps) in self.catalog.scales.items():
+            for key, step in scale.steps.items():
+                on_step = [Attribute(name, value) for value in steps if steps[value] == step]
+                elsewhere = (
+                    [a for held in self.senses.get(key, [])[:1] for a in held if a.field != name]
+                    if key in self.values
+                    else []
+                )
+                if on_step and key[0].isalnum():
+                    self.senses[key] = [self._foremost(on_step + elsewhere)]
         for alias, parts in thesaurus["compounds"].items():
             senses = [self.senses.get(words(part)) for part in parts]
             if all(senses):
@@ -114,6 +144,17 @@ class Lexicon:
             self.senses.setdefault(key, sense)
             if sense and len(key) == 2:
                 self.senses.setdefault(("".join(key),), sense)
+
+
+def _without_verb(header: str) -> str:
+    """What a yes/no column is about: "parking" of has_parking."""
+    name = header_words(plain_name(header))
+    return " ".join(word for word in name if word not in load("cues")["flag_words"]) or header
+
+
+def _own_unit(field: Field) -> list[str]:
+    """A unit that only this catalog knows names its field: "under 20 V"."""
+    return [field.unit] if field.unit and not unit_named(field.unit) else []
 
 
 def _name_words(name: str) -> Words:

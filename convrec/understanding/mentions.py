@@ -11,12 +11,14 @@ from convrec.understanding.layers import FieldName, Mention, Values
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
 from convrec.understanding.quantities import QuantityFinder
+from convrec.understanding.scales import ScaleFinder
 from convrec.understanding.values import PROLIFIC, ValueFinder
 from convrec.understanding.vocabulary import Vocabulary
 
 
 class LexiconMentions:
     def __init__(self, lexicon: Lexicon, vocabulary: Vocabulary) -> None:
+        self._scales = ScaleFinder(lexicon.catalog)
         self._lexicon, self._values = lexicon, ValueFinder(lexicon, vocabulary)
         self._titles, self._quantities = TitleFinder(lexicon, vocabulary), QuantityFinder(lexicon)
 
@@ -37,6 +39,7 @@ class LexiconMentions:
             titles,
             values,
             self._quantities.find(message, state),
+            self._scales.find(message),
             fields,
         ]
         return _longest_first(in_order_of_precedence, [(start, end) for start, end, _ in _occurrences(cues(), message)])

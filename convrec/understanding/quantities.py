@@ -68,8 +68,8 @@ class QuantityFinder:
             if degree := self._degree(message, at):
                 yield degree
             amount = self._span(message, at)
-            if amount and (mention := self._mention(message, amount, state)):
-                yield mention
+            if amount:
+                yield from self._mentions(message, amount, state)
             at = amount.end if amount else at + 1
 
     def _degree(self, message: Message, start: int) -> Mention | None:
@@ -107,26 +107,47 @@ class QuantityFinder:
             low, high = first.low, first.low // 100 * 100 + second.high
         return Amount(start, second.end, min(low, high), max(low, high), unit, first.period or second.period)
 
-    def _mention(self, message: Message, amount: Amount, state: State) -> Mention | None:
+    def _mentions(self, message: Message, amount: Amount, state: State) -> list[Mention]:
         start, end, relation, hint = self._relation(message, amount)
+        party = [field for field in self._fields if field.concept.name == "capacity"]
+        if party and not amount.unit and message.word(start - 1) == "for" and message.opens_clause(end):
+            amount = replace(amount, unit=unit_named(party[0].unit))  # "for six"
         plain = not (relation or amount.unit or amount.low != amount.high)
         if plain and self._is_count(message, amount):
-            return Mention(start, end, Count(int(amount.low)))
+            return [Mention(start, end, Count(int(amount.low)))]
         field = self._field(message, replace(amount, start=start, end=end), relation, hint, state)
-        if amount.spelt and not amount.unit and (not field or plain):
-            return None
+        if (
+            amount.spelt
+            and not amount.unit
+            and (not field or (plain and not (amount.low > 1 and self._lexicon.fields.starting(message.words, end))))
+        ):
+            return []
+        if field and field.interval in self._catalog.intervals:
+            return [Mention(start, end, wish) for wish in self._across(field, amount, relation)]
         meaning: Meaning
         if field:
             meaning = Within(field.name, self._bounds(field, amount, relation or field.concept.bare))
         elif plain and not message.opens_clause(end) and not message.gap(end):
-            return None  # part of a word, such as "3D"
+            return []  # part of a word, such as "3D"
         elif plain and not message.opens_clause(start) and not message.filler[start - 1]:
-            return None  # part of a phrase, such as "World War 2"
+            return []  # part of a phrase, such as "World War 2"
         else:
             start = (self._absent.ending(message.words, start) or (start,))[0]
             end = (self._absent.starting(message.words, end) or (end,))[0]
             meaning = Unmet(message.typed(start, end), "not-understood" if plain else "not-in-catalog")
-        return Mention(start, end, meaning)
+        return [Mention(start, end, meaning)]
+
+    def _across(self, field: Field, amount: Amount, relation: str | None) -> list[Within]:
+        """Bounds on an interval's two ends. An amount must fall inside it: "for 6 people"."""
+        low, high = self._catalog.intervals[field.interval]
+        if relation in ("over", "at_least"):
+            return [Within(high.name, self._bounds(high, amount, relation))]
+        if relation in ("under", "at_most"):
+            # A time must be kept to at worst. A price or a party need only be possible.
+            end = high if field.concept.name == "duration" else low
+            return [Within(end.name, self._bounds(end, amount, relation))]
+        said = self._bounds(field, amount, "exactly")
+        return [Within(low.name, Bounds(max=said.min)), Within(high.name, Bounds(min=said.max))]
 
     def _relation(self, message: Message, amount: Amount) -> tuple[int, int, str | None, str | None]:
         """The span with its "under" or "or more", which of those it is, and the field if the words imply one."""

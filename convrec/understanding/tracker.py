@@ -1,6 +1,6 @@
 """The belief tracker: runs the three layers over a message, and turns what they found into feedback."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -58,8 +58,10 @@ class Tracker:
     slate: int
 
     @classmethod
-    def standard(cls, catalog: Catalog, index: TextIndex, encoder: Encoder, slate: int) -> Self:
-        lexicon, numbers, filler = Lexicon(catalog), load("numbers"), filler_for(catalog.noun)
+    def standard(
+        cls, catalog: Catalog, index: TextIndex, encoder: Encoder, slate: int, synonyms: Mapping[str, Sequence[str]]
+    ) -> Self:
+        lexicon, numbers, filler = Lexicon(catalog, synonyms), load("numbers"), filler_for(catalog.noun)
         bounds = words(" ".join(phrase for phrases in numbers["before"].values() for phrase in phrases))
         everyday = [*cues().meanings, *units().meanings, numbers["decades"], bounds, filler]
         targets = lexicon.word_weights() | {word: 1.0 for phrase in everyday for word in phrase}

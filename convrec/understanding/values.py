@@ -28,7 +28,7 @@ class ValueFinder:
     def find(self, message: Message, state: State) -> Iterator[Mention]:
         """Every candidate. They may overlap."""
         for start in range(len(message)):
-            for end in range(start + 1, min(len(message), start + self._lexicon.longest_value) + 1):
+            for end in range(start + 1, min(len(message), start + max(2, self._lexicon.longest_value)) + 1):
                 if meanings := self._values(message, start, end, state):
                     yield from (Mention(start, end, meaning) for meaning in meanings)
                 elif meanings := self._person(message, start, end, state):
@@ -37,6 +37,13 @@ class ValueFinder:
     def _values(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         key, senses = message.words[start:end], self._lexicon.senses
         plain = len(key) == 1 and (message.filler[start] or len(key[0]) == 1 or key[0].isdigit())
+        if (
+            key not in senses
+            and len(key) == 2
+            and ("".join(key),) in self._lexicon.values
+            and not any(message.filler[start:end])
+        ):
+            key = ("".join(key),)
         if key not in senses:
             inflected = (
                 other for other in self._lexicon.by_stems.get(tuple(map(stem, key)), ()) if _inflects(key, other)

@@ -55,7 +55,7 @@ def stated_wishes(
             case Values(attributes) if stance in AGAINST:
                 found += [(at, Lacks(field, value, soft)) for field, value in attributes]
             case Values():
-                wanted.append(mention)
+                wanted.append(replace(mention, meaning=meaning))
             case Within(field, bounds) if stance in AGAINST:
                 found.append((at, _outside(catalog, field, bounds, soft)))
             case Within(field, bounds):
@@ -184,14 +184,24 @@ def _together(catalog: Catalog, field: str, all_bounds: list[Bounds], soft: bool
             yield Lacks(field, gap.label, soft)
 
 
-def _compared(catalog: Catalog, comparison: Comparison, mentions: Sequence[Mention], state: State) -> Within | None:
+def _compared(
+    catalog: Catalog, comparison: Comparison, mentions: Sequence[Mention], state: State
+) -> Within | Values | None:
     """Beyond the item named or, without one, beyond the middle of what is on show, or of the catalog."""
+    name, sign = comparison.field, 1 if comparison.more else -1
     named = [item for mention in mentions if isinstance(mention.meaning, Items) for item in mention.meaning.ids]
-    numbers = catalog.numbers[comparison.field]
+    numbers = catalog.ranks(name)
     if items := [catalog.position[item] for item in named or state.focus if item in catalog.position]:
         numbers = numbers[catalog.first_rows[items]]
+    steps = catalog.scales[name][1] if name in catalog.scales else {}
+    chosen = [a.value for wish in state.wishes if isinstance(wish, Has) for a in wish.attributes if a.field == name]
+    if on_scale := [steps[value] for value in chosen if value in steps]:
+        numbers = np.array(on_scale, float)
     if np.isnan(numbers).all():
         return None
-    middle, step = float(np.nanquantile(numbers, 0.5, method="nearest")), catalog.step(comparison.field)
-    bounds = Bounds(min=round(middle + step, 6)) if comparison.more else Bounds(max=round(middle - step, 6))
-    return Within(comparison.field, bounds)
+    middle = float(np.nanquantile(numbers, 0.5, method="nearest"))
+    if steps:
+        beyond = tuple(Attribute(name, value) for value, step in steps.items() if sign * (step - middle) > 0)
+        return Values(beyond) if beyond else None
+    bound = round(middle + sign * catalog.step(name), 6)
+    return Within(name, Bounds(min=bound) if comparison.more else Bounds(max=bound))

@@ -25,6 +25,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+data = typer.Typer(help="Public data sets.", no_args_is_help=True)
+app.add_typer(data, name="data")
+
 BotPath = Annotated[
     Path | None,
     typer.Argument(metavar="[BOT]", help="A folder made by build, or a catalog file. Default: the built-in catalog."),
@@ -38,24 +41,33 @@ User = Annotated[str | None, typer.Option(help="Rank for this user of the intera
 
 @app.command()
 def build(
-    catalog: Annotated[Path, typer.Argument(help="A CSV file, plain or gzipped, with a header row.")],
+    catalog: Annotated[
+        str, typer.Argument(help="A CSV, Excel, JSON, Parquet or SQLite file, a shop's export, or a database URL.")
+    ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to make or update.")],
     interactions: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A CSV of user, item and optionally rating.")
+        Path | None, typer.Option(metavar="FILE", help="A table of user, item and optionally rating.")
     ] = None,
     validation: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Interactions to calibrate on. Default: a slice of --interactions."),
     ] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="NAME=ROLE", help="Set a column's role.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The database's table, or the workbook's sheet.")
+    ] = None,
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="Read this query's rows from the database.")] = None,
 ) -> None:
     """Make a bot from a catalog, and print what was understood of each column."""
     columns = _pairs("--column", "NAME=ROLE", column, last=True)
     from convrec.building.build import Sources, build
+    from convrec.catalog.sources import Source
     from convrec_ui.reports import print_build, progress_bars
 
     with progress_bars() as progress:
-        manifest, changed = build(Sources(catalog, interactions, validation, columns), out, progress)
+        manifest, changed = build(
+            Sources(Source(catalog, table, query), interactions, validation, columns), out, progress
+        )
     print_build(manifest, out, changed)
 
 
@@ -64,6 +76,7 @@ def serve(
     bot: BotPath = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 7860,
+    admin: Annotated[bool, typer.Option("--admin", help="Add the owner's tab, for browsers on this machine.")] = False,
     user: User = None,
     overrides: Overrides = None,
 ) -> None:
@@ -72,7 +85,7 @@ def serve(
     from convrec_ui.server import listen, run
 
     with listen(host, port) as socket:
-        run(_load(bot, overrides, os.environ.get("CONVREC_DATABASE_URL") or default_url()), socket, user)
+        run(_load(bot, overrides, os.environ.get("CONVREC_DATABASE_URL") or default_url()), socket, user, admin)
 
 
 @app.command()
@@ -88,6 +101,25 @@ def chat(
     from convrec_ui.terminal import chat_as_json, chat_as_text
 
     (chat_as_json if json else chat_as_text)(_load(bot, overrides), user)
+
+
+@data.command()
+def get(
+    name: Annotated[str, typer.Argument(help="movielens or goodbooks.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write items.csv and interactions.csv.")],
+    local: Annotated[
+        Path | None, typer.Option("--from", metavar="DIR", help="Read this folder or zip instead of downloading.")
+    ] = None,
+) -> None:
+    """Download a public data set from its publisher, and convert it for build."""
+    from convrec_data.public import find
+    from convrec_ui.reports import print_data_set, progress_bars
+
+    data_set = find(name)
+    print(data_set.licence, flush=True)
+    with progress_bars() as progress:
+        rows = data_set.get(out, local, progress)
+    print_data_set(rows, out)
 
 
 def _load(path: Path | None, overrides: list[str] | None, database_url: str | None = None) -> "Bot":

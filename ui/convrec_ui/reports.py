@@ -10,6 +10,7 @@ from rich import box, progress
 from rich.console import Console
 from rich.table import Table
 
+from convrec.building.config import CONFIG
 from convrec.building.folder import Manifest
 from convrec.building.progress import Progress
 
@@ -54,16 +55,25 @@ def print_build(manifest: Manifest, out: Path, changed: bool) -> None:
     for heading in ("Column", "Role", "Filled"):
         table.add_column(heading, overflow="fold")
     table.add_column("Examples", no_wrap=True, ratio=1)
-    for column in manifest.summary:
-        filled = "" if column["filled"] is None else f"{int(100 * column['filled'])}%"
+    ignored = [column["column"] for column in manifest.summary if column["role"] == "ignore"]
+    for column in (column for column in manifest.summary if column["role"] != "ignore"):
+        filled = f"{int(100 * column['filled'])}%"
         examples = printable("; ".join(column["examples"])).replace("\n", " ")
         table.add_row(printable(column["column"]), column["role"], filled, examples)
     console = plain_console()
     console.print(table)
     outcome = "Built" if changed else "Already up to date:"
     lines = [
+        *[f"Ignored, so in no reply: {', '.join(ignored)}."] * bool(ignored),
         *manifest.notes,
-        f"{outcome} {out}, with {manifest.items:,} items. Is a role wrong? Build again with --column NAME=ROLE.",
+        f"{outcome} {out}, with {manifest.items:,} items. To change roles or names, edit {out / CONFIG}.",
         f"Try it: convrec serve {shlex.quote(str(out))}",
     ]
     console.print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def print_data_set(rows: dict[str, int], out: Path) -> None:
+    for name, count in rows.items():
+        print(f"Wrote {out / name}: {count:,} rows")
+    items, interactions, bot = (shlex.quote(str(out / name)) for name in ("items.csv", "interactions.csv", "bot"))
+    print(f"Next: convrec build {items} --interactions {interactions} --out {bot}")

@@ -1,0 +1,13 @@
+"""`convrec data get`: public data sets as an ordinary catalog and interactions file."""
+
+from convrec.errors import ConvrecError, choices_for
+from convrec_data.public import goodbooks, movielens
+from convrec_data.public.fetching import DataSet
+
+DATA_SETS = {"goodbooks": goodbooks.DATA_SET, "movielens": movielens.DATA_SET}
+
+
+def find(name: str) -> DataSet:
+    if name not in DATA_SETS:
+        raise ConvrecError(f"unknown data set {name!r}; {choices_for(name, DATA_SETS)}")
+    return DATA_SETS[name]

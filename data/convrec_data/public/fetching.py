@@ -1,0 +1,104 @@
+"""Getting a data set's files from its publisher or from a local copy, and writing what is made of them."""
+
+import hashlib
+import http.client
+import tempfile
+import urllib.request
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from convrec.building.progress import Progress, silent
+from convrec.catalog.sources import read_table
+from convrec.errors import ConvrecError
+
+LICENCE = "LICENCE.txt"
+TIMEOUT_SECONDS = 30
+LARGEST_DOWNLOAD = 1 << 30
+
+
+@dataclass(frozen=True)
+class Files:
+    """A copy of a data set. Its files may be gzipped, or lie in a folder within."""
+
+    folder: Path
+
+    def find(self, pattern: str) -> Path | None:
+        found = [*self.folder.rglob(pattern), *self.folder.rglob(f"{pattern}.gz")]
+        return min(found, key=lambda path: (len(path.parts), len(path.name), path), default=None)
+
+    def read(self, pattern: str, *columns: str) -> pl.DataFrame:
+        if (path := self.find(pattern)) is None:
+            raise ConvrecError(f"{self.folder} has no {pattern}, so it is not a copy of this data set")
+        cells = read_table(path).cells
+        if missing := [column for column in columns if column not in cells]:
+            raise ConvrecError(f"{path} has no column {missing[0]!r}, so it is not this data set's file")
+        return cells.select(columns)
+
+
+@dataclass(frozen=True)
+class DataSet:
+    url: str
+    sha256: str
+    licence: str
+    convert: Callable[[Files], dict[str, pl.DataFrame]]
+
+    def get(self, out: Path, local: Path | None = None, progress: Progress = silent) -> dict[str, int]:
+        """Writes the files and the licence, and returns each file's number of rows. `local` is a folder or a zip."""
+        if local and not local.exists():
+            raise ConvrecError(f"{local} does not exist")
+        try:
+            with tempfile.TemporaryDirectory() as scratch:
+                tables = self.convert(Files(self._copy(local, Path(scratch), progress)))
+            contents = {name: _as_csv(table) for name, table in tables.items()} | {LICENCE: self.licence.encode()}
+            for name, content in contents.items():
+                if (out / name).exists() and (out / name).read_bytes() != content:
+                    raise ConvrecError(f"{out / name} exists and differs; move it, or give another --out")
+            out.mkdir(parents=True, exist_ok=True)
+            for name, content in contents.items():
+                (part := out / f".{name}.part").write_bytes(content)
+                part.replace(out / name)
+        except OSError as error:
+            raise ConvrecError(f"the data set cannot be written to {out}: {error}") from None
+        return {name: len(table) for name, table in tables.items()}
+
+    def _copy(self, local: Path | None, scratch: Path, progress: Progress) -> Path:
+        if local and local.is_dir():
+            return local
+        archive = local or self._download(scratch / "download.zip", progress)
+        try:
+            with zipfile.ZipFile(archive) as files:
+                files.extractall(scratch / "files")
+        except zipfile.BadZipFile:
+            raise ConvrecError(f"{archive} is neither a folder nor a zip file") from None
+        return scratch / "files"
+
+    def _download(self, path: Path, progress: Progress) -> Path:
+        checksum = hashlib.sha256()
+        try:
+            with urllib.request.urlopen(self.url, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
+                size = response.length or 0
+                while (chunk := response.read(1 << 18)) and file.tell() < LARGEST_DOWNLOAD:
+                    file.write(chunk)
+                    checksum.update(chunk)
+                    progress("Downloading", file.tell(), max(size, file.tell()))
+        except (OSError, http.client.HTTPException) as error:
+            raise ConvrecError(
+                f"{self.url} could not be downloaded ({error}); get it yourself, and pass --from"
+            ) from None
+        if checksum.hexdigest() != self.sha256:
+            raise ConvrecError(
+                f"the checksum of {self.url} is {checksum.hexdigest()}, not {self.sha256}. The download was cut "
+                "short, or the publisher has changed the file; if you trust it, get it yourself and pass --from"
+            )
+        return path
+
+
+def _as_csv(table: pl.DataFrame) -> bytes:
+    """Text that a spreadsheet would run as a formula gets an apostrophe, which reading a catalog takes off again."""
+    return (
+        table.with_columns(pl.col(pl.String).str.replace(r"^([=+@]|-\D)", "'$1").replace("", None)).write_csv().encode()
+    )

@@ -1,0 +1,59 @@
+"""The chat's events. It keeps nothing itself: each view is drawn from the stored conversation."""
+
+import re
+import secrets
+from typing import Any
+
+import gradio as gr
+
+from convrec.bot import Bot
+from convrec.errors import ConvrecError
+from convrec_ui.page import render
+
+CHANNEL = "web"
+VISITOR_KEYS = {"text", "option", "feedback"}
+"""All that a visitor's request may hold. Its conversation and user are the server's to say."""
+VIEWS = ("header", "transcript", "panel", "plots")
+
+
+class Chat:
+    """A visitor is known by a secret token, which their browser keeps in local storage.
+
+    Each event returns a notice, empty unless something was refused, and then the `VIEWS`.
+    """
+
+    def __init__(self, bot: Bot, user: str | None) -> None:
+        self.bot, self._user = bot, user
+
+    def open(self, token: Any) -> tuple[Any, ...]:
+        token = token if _is_token(token) else secrets.token_hex(16)
+        return token, *self.update(token)
+
+    def clear(self) -> tuple[Any, ...]:
+        return self.open(None)
+
+    def send(self, token: Any, event: gr.EventData) -> tuple[Any, ...]:
+        return self.update(token, getattr(event, "request", None))
+
+    def update(self, token: Any, request: Any = None) -> tuple[Any, ...]:
+        """Sends the request, if there is one."""
+        bot = self.bot
+        try:
+            if not _is_token(token):
+                raise ConvrecError("the page is still loading; try again in a moment")
+            # A conversation's user is fixed, so a server started for another user gives the browser another one.
+            conversation = token if self._user is None else f"{token}:{self._user}"
+            if request is not None:
+                if not isinstance(request, dict) or not request.keys() <= VISITOR_KEYS:
+                    raise ConvrecError("a request from the page holds text, an option or feedback, and nothing else")
+                if "error" in (
+                    reply := bot.handle({**request, "conversation": conversation, "user": self._user}, CHANNEL)
+                ):
+                    raise ConvrecError(reply["error"])
+            return "", *render.views(bot.welcome(), bot.transcript(conversation, CHANNEL)["messages"])
+        except ConvrecError as error:
+            return render.template("notice.html", problem=f"Not sent: {error}"), *[gr.skip()] * len(VIEWS)
+
+
+def _is_token(token: Any) -> bool:
+    return isinstance(token, str) and bool(re.fullmatch(r"[0-9a-f]{32}", token))
