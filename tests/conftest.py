@@ -67,6 +67,17 @@ def own_shop_file(tmp_path):
     return path
 
 
+@pytest.fixture
+def saved(tmp_path):
+    """Writes text or bytes to a file, and returns its path."""
+
+    def save(content, name="file.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save
+
+
 class Chat:
     """One conversation, which remembers its latest reply."""
 

@@ -46,6 +46,52 @@ def test_a_rebuild_keeps_the_owners_edits_and_files(own_shop_file, out):
     assert Bot.load(out, slate=4).settings.slate == 4
 
 
+def test_bot_toml_gives_names_units_synonyms_and_a_greeting_without_a_rebuild(own_shop_file, out, chat_with, caplog):
+    build(Sources(own_shop_file), out)
+    config = (out / "bot.toml").read_text()
+    assert 'colour = "category" # 90% filled: Red; Blue; Green' in config
+    edits = {
+        'greeting = ""': 'greeting = "Welcome to the hut!"',
+        "[labels]": '[labels]\ncolour = "shade"',
+        "[units]": '[units]\nprice = "euros"',
+        "[ask]": "[ask]\nsize = false",
+        "[synonyms]": '[synonyms]\njackets = ["anorak"]\nprice = ["damage"]\nJaket = ["typo"]',
+    }
+    for old, new in edits.items():
+        config = config.replace(old, new)
+    (out / "bot.toml").write_text(config)
+
+    chat = chat_with(Bot.load(out))
+    assert "'Jaket' under [synonyms] is not in the catalog; did you mean 'Jacket'?" in caplog.text
+    assert chat.say("hello")["text"].startswith("Welcome to the hut!")
+    chat.say("an anorak, damage at most 100")
+    assert chat.state == {"want": {"category": ["Jacket"]}, "range": {"price": {"max": 100}}}
+    assert (
+        "Shade: Green. Price: €240." in chat.give(inspect={"items": ["parka"], "fields": ["colour", "price"]})["text"]
+    )
+    assert chat_with(chat.bot).give(ask=True)["question"]["field"] != "size"
+
+    own_shop_file.write_text(own_shop_file.read_text().replace("gardening", "painting"))
+    build(Sources(own_shop_file), out)
+    assert (out / "bot.toml").read_text() == config
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ('colour = "category"', 'colour = "ignore"', "convrec build again"),
+        ("greeting =", "greting =", "did you mean 'greeting'"),
+        ("[synonyms]", '[synonyms]\nShoe = "boot"', "synonyms.Shoe"),
+        ("[labels]", "[labels", "line"),
+    ],
+)
+def test_a_bot_toml_that_cannot_be_applied_says_why(own_shop_file, out, old, new, named):
+    build(Sources(own_shop_file), out)
+    (out / "bot.toml").write_text((out / "bot.toml").read_text().replace(old, new))
+    with pytest.raises(ConvrecError, match=named):
+        Bot.load(out)
+
+
 def test_a_failed_build_leaves_the_old_bot_whole(own_shop_file, out, monkeypatch):
     build(Sources(own_shop_file), out)
     before, good = contents(out), own_shop_file.read_text()
@@ -130,7 +176,7 @@ def test_a_rebuild_without_the_interactions_file_keeps_the_interactions(own_shop
     build(Sources(own_shop_file, tmp_path / "orders.csv"), out)
     assert not build(Sources(own_shop_file), out)[1]
     own_shop_file.write_text(own_shop_file.read_text().replace("boot,", "wader,"))
-    assert build(Sources(own_shop_file), out)[0].notes == ["Kept 2 of the last build's 3 interactions."]
+    assert build(Sources(own_shop_file), out)[0].notes[-1] == "Kept 2 of the last build's 3 interactions."
     assert folder.read(out).interactions.of("ann") == {"tee": 1}
 
 

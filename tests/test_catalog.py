@@ -1,6 +1,5 @@
-import gzip
-
 import numpy as np
+import polars as pl
 import pytest
 
 from convrec import ConvrecError
@@ -11,7 +10,7 @@ from convrec.catalog.roles import infer_roles
 from convrec.catalog.sources import read_table
 from convrec_data import FILMS
 
-CLEAN = 'id,name,kind,price\n1,Café set,Cups,"1,299.50"\n2,Plain pot,Pots,8.25\n3,Tall pot,pots,N/A\n4,Pan,Pots,3\n'
+CLEAN = "id,name,kind\n1,Cup,Cups\n2,Plain pot,Pots\n3,Tall pot,Pots\n"
 
 
 def read(path, **roles):
@@ -20,12 +19,12 @@ def read(path, **roles):
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def save(content, name="file.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
+def with_column(saved):
+    def catalog(header, written):
+        rows = pl.DataFrame({"name": [f"Thing {n}" for n in range(len(written))], header: written})
+        return read(saved(rows.write_csv()))
 
-    return save
+    return catalog
 
 
 def test_roles_are_inferred(shop_file):
@@ -46,53 +45,6 @@ def test_the_built_in_catalog_is_whole():
 
 
 @pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("clean.csv", CLEAN),
-        ("zipped.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)),
-        ("windows.csv", CLEAN.replace("\n", "\r\n").encode("cp1252")),
-        ("bom.csv", CLEAN.encode("utf-8-sig")),
-        ("wide.csv", CLEAN.encode("utf-16")),
-        ("titled.csv", "Spring stock,,,\n\n" + CLEAN.replace("\n2", "\n,,,\n\n2")),
-        ("european.csv", CLEAN.replace(",", ";").replace('"1;299.50"', "1.299,50").replace("8.25", "8,25")),
-    ],
-    ids=lambda value: str(value)[:12],
-)
-def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, name, content):
-    catalog = read(saved(content, name))
-    assert [catalog.cells(row) for row in range(3)] == [
-        {"id": "1", "name": "Café set", "kind": "Cups", "price": 1299.5},
-        {"id": "2", "name": "Plain pot", "kind": "Pots", "price": 8.25},
-        {"id": "3", "name": "Tall pot", "kind": "Pots"},
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "named"),
-    [
-        ("", "is empty"),
-        ("id,name\n", "no rows"),
-        ("id,colour\n1,red\n", "--column NAME=title"),
-        ("id,name\n1,a\n2,b,c\n3,d\n", "line 3: 3 cells"),
-        ("id,name\n1,a\n1,b\n", "line 3: id '1' is also on line 2"),
-        ("id,name\n1,a\n2,\n", "line 3: the item has no 'name'"),
-        ('id,name\n1,"a\n2,b\n', "line 2: a quoted cell"),
-        ("name,name\na,b\n", "two columns are named 'name'"),
-        ('[{"name": "a"}]', "not a CSV"),
-        (b"PK\x03\x04\x00\x00\x81\x00\x00", "not a CSV"),
-    ],
-)
-def test_a_bad_file_is_refused_with_the_cause(saved, content, named):
-    with pytest.raises(ConvrecError, match=named):
-        read(saved(content))
-
-
-def test_a_file_past_the_row_limit_is_refused(saved):
-    with pytest.raises(ConvrecError, match="more than 3 rows"):
-        read_table(saved(CLEAN), most_rows=3)
-
-
-@pytest.mark.parametrize(
     ("roles", "named"),
     [
         ({"knd": "tags"}, "did you mean 'kind'"),
@@ -110,9 +62,98 @@ def test_ids_derived_from_the_rows_survive_sorting(saved):
     assert one.ids == other.ids[::-1]
 
 
-def test_units_in_cells_are_converted_to_the_commonest(saved):
-    catalog = read(saved("name,weight\na,2kg\nb,1.5 kg\nc,500g\n"))
-    assert (catalog.fields["weight"].unit, catalog.numbers["weight"].tolist()) == ("kg", [2, 1.5, 0.5])
+@pytest.mark.parametrize(
+    ("header", "written", "values", "unit"),
+    [
+        ("Price", ["1339,69", "1.200,5", "7"], [1339.69, 1200.5, 7], ""),
+        ("Price", ["$1,299.00", "$5", "Free", "?"], [1299, 5, 0, None], "$"),
+        ("Price", ["1 299,00 €", "5,50 €"], [1299, 5.5], "€"),
+        ("Price (Euros)", ["1,250", "900"], [1250, 900], "€"),
+        ("RAM", ["8GB", "512 MB", "16GB"], [8, 0.512, 16], "GB"),
+        ("Weight", ["1.37kg", "4kgs", "500g", "2kg"], [1.37, 4, 0.5, 2], "kg"),
+        ("Screen", ['13.3"', '15"'], [13.3, 15], "inch"),
+        ("Length", ["2h 10m", "1h", "45m", "PT1H30M"], [130, 60, 45, 90], "min"),
+        ("Power", ["18V", "12 V"], [18, 12], "V"),
+        ("Rating", ["4.5/5", "3/5"], [4.5, 3], ""),
+        ("Release date", ["2001-05-03", "7/4/1996", "May 2010"], [2001, 1996, 2010], ""),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(with_column, header, written, values, unit):
+    catalog = with_column(header, written)
+    assert (catalog.rows[header].to_list(), catalog.fields[header].unit) == (values, unit)
+
+
+def test_a_tables_decimal_commas_settle_a_column_that_could_go_either_way(saved):
+    catalog = read(saved("name;price;weight;pages\na;9,50;1,250;1.200\nb;12,00;2,500;300\n"))
+    assert [catalog.cells(0)[name] for name in ("weight", "pages")] == [1.25, 1200]
+
+
+@pytest.mark.parametrize(
+    ("written", "tags"),
+    [
+        (["a, b", "b,c"], ["a", "b"]),
+        (["a; b", "b;c"], ["a", "b"]),
+        (["['a', 'b']", "['b']"], ["a", "b"]),
+        (["Clothing > Hats", "Clothing > Belts"], ["Clothing", "Hats"]),
+    ],
+)
+def test_the_separator_of_tags_is_found(with_column, written, tags):
+    assert with_column("Themes", written).cells(0)["Themes"] == tags
+
+
+def test_values_that_differ_in_case_spacing_or_a_plural_are_one(with_column):
+    written = ["Lock", "Locks", "lock", "Lock", "Head Set", "Headsets", "Headsets", "Glass", "XS", "X"]
+    assert with_column("Type", written).values["Type"] == ["Glass", "Headsets", "Lock", "X", "XS"]
+    assert len(with_column("Author", ["Ann William", "Ann Williams"]).values["Author"]) == 2
+
+
+@pytest.mark.parametrize(
+    "ordered", [["cheap", "moderate", "expensive"], ["S", "M", "L", "XL"], ["8 oz tin", "12 oz tin"]]
+)
+def test_ordered_words_keep_their_order(with_column, ordered):
+    assert with_column("Band", sorted(ordered * 2)).values["Band"] == ordered
+
+
+@pytest.mark.parametrize(
+    ("header", "written", "role"),
+    [
+        ("Contact", ["+44 1223 464646", "01223 300085"], "detail"),
+        ("Where", ["52.2087, 0.1548", "52.1725, 0.1112"], "ignore"),
+        ("category_id", ["4", "4"], "ignore"),
+        ("EAN", ["5012345678900", "5012345678917"], "ignore"),
+        ("SEO Title", ["Buy a", "Buy b"], "ignore"),
+        ("Supplier name", ["Acme", "Acme"], "ignore"),
+        ("Wholesale Price (USD)", ["3", "4"], "ignore"),
+        ("Cost", ["3", "4"], "number"),
+        ("Parking", ["1", "0"], "category"),
+        ("Status", ["active", "draft"], "available"),
+        ("Published", ["1999", "2004"], "number"),
+        ("Version", ["10", "X"], "category"),
+        ("Web", ["www.example.com/a", "www.example.com/b"], "link"),
+    ],
+)
+def test_a_column_gets_the_role_that_its_name_and_cells_suggest(with_column, header, written, role):
+    assert with_column(header, written).fields[header].role == role
+
+
+def test_a_cost_beside_a_price_and_sales_figures_reach_no_reply(saved):
+    catalog = read(saved("name,price,cost,units sold\na,9,4,70\nb,8,3,5\n"))
+    assert catalog.cells(0) == {"name": "a", "price": 9}
+    assert catalog.popularity[0] > catalog.popularity[1]
+
+
+def test_every_column_that_says_what_is_on_offer_counts(saved):
+    catalog = read(
+        saved("name,stock,status,discontinued\na,3,active,no\nb,0,active,no\nc,3,draft,no\nd,3,active,yes\n")
+    )
+    assert catalog.available.tolist() == [True, False, False, False]
+
+
+def test_rows_that_count_once_and_cells_that_are_not_used_are_reported(saved):
+    table = open_catalog(saved("name,price\na,5\na,5\nb,POA\nc,7\n"))
+    catalog, notes = read_catalog(table, infer_roles(table, {}), "item")
+    assert len(catalog.ids) == 3
+    assert "line 4: 'POA' in 'price' is not a number" in notes[0] and "count once: 1" in notes[1]
 
 
 def test_numbers_are_asked_as_round_ranges():

@@ -130,6 +130,40 @@ def test_it_fits_a_phone_in_dark_mode(visit, address):
     expect(visitor.page.locator("#chat")).to_have_css("background-color", "rgb(21, 26, 45)")
 
 
+def test_the_owner_drops_a_file_corrects_its_columns_and_chats_with_it(visit, films, tmp_path):
+    (tmp_path / "teas.csv").write_text(
+        f"leaf,style,price,{MARKUP}\nSencha,Green,6,x\nAssam,Black,4,y\nBancha,Green,3,z\n"
+    )
+    with serving(tmp_path, "--admin") as address:
+        owner, stranger = visit(address), visit(address, extra_http_headers={"X-Forwarded-For": "127.0.0.2"})
+        page = owner.page
+        page.get_by_role("tab", name="Your catalog").click()
+        page.locator("#catalog input[type=file]").set_input_files(tmp_path / "teas.csv")
+        expect(page.get_by_role("alert")).to_contain_text("no column names the items")
+        expect(page.get_by_role("rowheader").last).to_have_text(MARKUP)
+        page.get_by_label("Role of leaf").select_option("title")
+        page.get_by_label("Name for style").fill("colour of leaf")
+        page.get_by_role("button", name="Chat with it").click()
+
+        expect(page.get_by_role("heading", name="Find your next tea")).to_be_visible()
+        owner.type("green, under 5")
+        owner.at_turn(1)
+        assert owner.titles() == ["Bancha"]
+        expect(owner.panel).to_contain_text("Colour of leaf: Green")
+
+        stranger.page.reload()
+        expect(stranger.latest).to_contain_text("films")
+        expect(stranger.page.get_by_role("tab")).to_have_count(0)
+
+        page.get_by_role("tab", name="Your catalog").click()
+        page.get_by_role("button", name="Back to the served catalog").click()
+        expect(page.get_by_role("heading", name="Find your next film")).to_be_visible()
+
+
+def test_without_admin_there_is_no_tab(visit, address):
+    expect(visit(address).page.get_by_role("tab")).to_have_count(0)
+
+
 def test_markup_stays_text_and_the_conversation_survives_a_restart(visit, tmp_path):
     (tmp_path / "odd.csv").write_text(f"name,kind,link,description\n{MARKUP},{MARKUP},javascript:alert(1),{MARKUP}\n")
     with serving(tmp_path, "odd.csv") as address:

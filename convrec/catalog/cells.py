@@ -12,6 +12,8 @@ from convrec.language import load
 from convrec.language.words import plural
 
 PATH_SEPARATOR = " > "
+BRACKETED = r"""^\[\s*['"].*['"]\s*\]$"""
+"""A list as a script writes one into a cell: ['a', 'b']"""
 SHORTEST_SINGULAR = 3
 
 
@@ -52,8 +54,7 @@ def tags(column: pl.Series, separator: str, names: bool = False) -> pl.Series:
         .str.replace_all(PATH_SEPARATOR, LIST_SEPARATOR)
         .str.replace_all(separator, LIST_SEPARATOR, literal=True)
     )
-    # A list that a script has written out: ['a', 'b']
-    bracketed = cells.str.contains(r"""^\[\s*(['"].*['"])?\s*\]$""").fill_null(False)
+    bracketed = cells.str.contains(BRACKETED).fill_null(False)
     cells = cells.str.replace_all(rf"""^\[\s*['"]?|['"]?\s*\]$|['"]?({LIST_SEPARATOR})\s*['"]?""", "$1").zip_with(
         bracketed, cells
     )

@@ -40,6 +40,8 @@ class Field:
         if self.friendly_name:
             return self.friendly_name
         name = header_words(self._plain_name)
+        if self.role == "text" and set(name) & set(load("columns")["markup"]):
+            return load("columns")["roles"]["text"][0]
         if self.unit and (unit := units().ending(name, len(name))) and unit[0]:
             name = name[: unit[0]]
         if self.concept.label and " ".join(name) in self.concept.headers:

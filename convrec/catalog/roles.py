@@ -58,6 +58,8 @@ def tag_separator(column: pl.Series) -> str | None:
     values, concept = cells.filled(column).drop_nulls(), concept_of(plain_name(column.name), numeric=False)
     if values.str.contains(LIST_SEPARATOR).any():
         return LIST_SEPARATOR
+    if _mostly(values.str.contains(cells.BRACKETED)) and len(values):
+        return ","
     for separator in ("|", ";", ",", " / ", "\n"):
         if (holding := values.filter(values.str.contains(separator, literal=True))).is_empty():
             continue

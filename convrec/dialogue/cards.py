@@ -58,17 +58,18 @@ class Cards:
         if not catalog.available[row]:
             caveats.append("Not available at the moment")
         texts = [" ".join(text[row].split()) for text in catalog.own_text.values() if text[row]]
+        naming = self._variant(item, cells)
         return {
             "id": item,
             "title": catalog.title(item),
             "why": ". ".join(why) or ("The nearest I have" if caveats else self._default_reason(item)),
             "image": self._address(cells, "image"),
             "link": self._address(cells, "link"),
-            "variant": self._variant(item, cells),
+            "variant": " / ".join(naming.values()) or None,
             "misses": list(dict.fromkeys(name for wish in missed for name in fields_of(wish) or ("words",))),
             "unknown": list(dict.fromkeys(unknown_fields)),
             "fields": cells,
-            "facts": self._facts(cells),
+            "facts": self._facts({name: cell for name, cell in cells.items() if name not in naming}),
             "summary": shortened(texts[0], SUMMARY_LENGTH) if texts else None,
             "caveat": ". ".join(caveats) or None,
         }
@@ -140,7 +141,10 @@ class Cards:
         kinds = [
             f
             for f in filled
-            if f.role != "number" and len(catalog.values[f.name]) > 1 and f.name not in catalog.yes_and_no
+            if f.role != "number"
+            and len(catalog.values[f.name]) > 1
+            and f.name not in catalog.yes_and_no
+            and (f.ask or not f.concept.loose)
         ]
         for field in sorted(kinds, key=lambda field: not field.ask)[:MOST_FACTS]:
             cell = cells[field.name]
@@ -149,15 +153,17 @@ class Cards:
             name for name, flag in catalog.yes_and_no.items() if name in cells and cells[name] == flag.get(True)
         ]
         lines.append(", ".join(say.fact(name, cells[name]) for name in features[:MOST_TAGS]))
-        return [capitalised(line) for line in lines if line]
+        return list(dict.fromkeys(capitalised(line) for line in lines if line))
 
     def _address(self, cells: dict[str, Any], role: str) -> str | None:
         """Only http(s), so that no adapter can be handed a script or a local file."""
         addresses = (cells.get(field.name, "") for field in self._catalog.having(role))
         return next((address for address in addresses if re.fullmatch(r"(?i)https?://[^\s]+", address)), None)
 
-    def _variant(self, item: str, cells: dict[str, Any]) -> str | None:
-        """The cells by which this row differs from the item's others."""
-        differing = [self._catalog.fields[name] for name in self._catalog.variations(item) if name in cells]
-        naming = [field for field in differing if field.concept.name != "price"] or differing
-        return " / ".join(self._say.cell(field.name, cells[field.name]) for field in naming) or None
+    def _variant(self, item: str, cells: dict[str, Any]) -> dict[str, str]:
+        """In words, the cells by which this row differs from the item's others. Its price is told anyway."""
+        catalog, say = self._catalog, self._say
+        differing = [
+            name for name in catalog.variations(item) if name in cells and catalog.fields[name].concept.name != "price"
+        ]
+        return {name: (say.fact if name in catalog.yes_and_no else say.cell)(name, cells[name]) for name in differing}

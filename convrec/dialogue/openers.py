@@ -27,6 +27,7 @@ def openers(catalog: Catalog, signals: Signals) -> list[str]:
         and (catalog.has_few_values(field.name) or field.concept.name == "kind")
         and len(catalog.values[field.name]) > 1
     ]
+    kinds = [f for f in kinds if f.concept.name != "size" and 2 * sum(f.name in item for item in items) > len(items)]
     kinds.sort(key=lambda field: -(field.concept.ease or 0.5))
     numbers = [field.name for field in catalog.having("number") if field.ask and field.concept.ease != 0]
     numbers.sort(key=lambda name: -(catalog.fields[name].concept.ease or 0))

@@ -88,7 +88,8 @@ class Phrasing:
             if field.friendly_name
             else field.concept.question
         )
-        choices = joined((self.choice(question, value) for value in question.values), "or")
+        spelt = (self.choice(question, value) for value in question.values)
+        choices = joined(spelt if field.role == "number" else map(capitalised, spelt), "or")
         return f"{opening or f'Any preference on {field.label}?'} {capitalised(choices)}?"
 
     def wishes(self, wishes: Iterable[Wish]) -> str:
@@ -164,15 +165,20 @@ class Phrasing:
         if bounds.min == -math.inf:
             # "Under 50" was stored as 49.99, and is said as it was meant.
             beyond = round(bounds.max + step, 6)
-            if beyond % 5 == 0 or (step < 1 and beyond % 1 == 0):
+            if bounds.max == 0 and field.concept.name == "price":
+                return high
+            if beyond % 5 == 0 or len(f"{beyond:g}") < len(f"{bounds.max:g}"):
                 return f"{'before' if is_year else 'under'} {_number(field, beyond)}"
             return f"from {high} or earlier" if is_year else f"up to {high}"
         if bounds.max == math.inf:
-            if not is_year and (beyond := round(bounds.min - step, 6)) % 5 == 0 and bounds.min % 1 + bounds.min > 10:
+            beyond = round(bounds.min - step, 6)
+            if not is_year and ((beyond % 5 == 0 and beyond > 10) or len(f"{beyond:g}") < len(f"{bounds.min:g}") - 1):
                 return f"over {_number(field, beyond)}"
             return f"from {low} on" if is_year else f"{low} or more"
         if is_year:
             return f"from the {bounds.label}" if bounds.label.endswith("s") else f"from {bounds.label}"
+        if bounds.min == 0 < bounds.max and field.concept.name == "price":
+            return f"up to {high}"
         return low if low == high else f"{low.removesuffix(f' {field.unit}')} to {high}"
 
 

@@ -136,6 +136,7 @@ class Responder:
         usual = [field.name for field in self._catalog.having("category", "tags", "number", "detail", "text")]
         for card in draft.items:
             name, cells = self.say.item(card["id"]), card["fields"] | self._catalog.variations(card["id"])
+            cells |= {key: text[move.rows[card["id"]]] for key, text in self._catalog.own_text.items() if key in cells}
             if card["id"] in feedback.inspect:
                 names = feedback.inspect_fields or [name for name in usual if name in cells]
                 draft.sentences.append(

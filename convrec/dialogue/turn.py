@@ -14,7 +14,7 @@ from convrec.recommender.belief import NEVER, best_rows, sort_by
 from convrec.recommender.evidence import BROKEN, OUT, UNKNOWN
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.slates import choose
-from convrec.recommender.tensors import marks
+from convrec.recommender.tensors import at, marks
 from convrec.state import Attribute, Feedback, Question, Sort, State, Wish, is_hard
 
 PLOTTED = 8
@@ -88,12 +88,14 @@ class Dialogue:
         return replace(observed, belief=sort_by(self._graph, observed.evidence, observed.belief, numbers))
 
     def _requested(self, state: State, feedback: Feedback, observed: Observation) -> Actions | None:
-        """The action if it isn't the policy's to choose: the person asked for one, or few items are left."""
+        """The action if it isn't the policy's to choose: the person asked for one, or no full list is left."""
         best_question = observed.questions.attributes[:, 0]
         length = feedback.show or self._settings.slate
         if feedback.ask and int(best_question.max()) >= 0 and observed.belief.left > 1:
             return Actions(best_question, self._list(state, observed, max(1, min(length, int(observed.belief.left)))))
-        if feedback.show or feedback.ask or feedback.liked or _sort(state) or observed.belief.left < length:
+        matching = self._graph.any_row(observed.evidence.tier == 0)
+        is_short = not at(matching, observed.slate).all()
+        if feedback.show or feedback.ask or feedback.liked or _sort(state) or is_short:
             return Actions(torch.full_like(best_question, -1), self._list(state, observed, length))
         return None
 
@@ -108,7 +110,9 @@ class Dialogue:
             return [item for item in items[0].tolist() if item >= 0]
 
         if belief.left:
-            return torch.tensor([best(tier < BROKEN)], device=tier.device)
+            matches = best(tier == 0)
+            # Matches that share a title wait for the next list, and unknowns come only after them.
+            return torch.tensor([best(tier < BROKEN) if len(matches) == belief.left else matches], device=tier.device)
 
         # Near misses take turns, so that the person sees what giving up each wish would bring.
         verdicts = [self.judge.verdict(wish) for wish in reversed(state.wishes) if is_hard(wish)]

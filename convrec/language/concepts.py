@@ -19,6 +19,7 @@ class Concept:
     leads: list[str] = field(default_factory=list)
     synonyms: list[list[str]] = field(default_factory=list)
     shades: bool = False
+    loose: bool = False
     label: str = ""
     question: str = ""
     wanted: str = ""

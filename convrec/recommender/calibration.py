@@ -15,7 +15,8 @@ from convrec.recommender.prior import Blend, history_features
 from convrec.recommender.signals import GENERAL, SIMILARITIES, Signals
 
 HELD_OUT_SHARE = 0.2
-MOST_PEOPLE = 1500
+MOST_PEOPLE, FEWEST_PEOPLE, MOST_SCORES = 1500, 200, 60_000_000
+"""Each person means scoring every item, so a large catalog is calibrated on fewer."""
 MOST_TARGETS = 64
 EXACT, SAMPLED = 384, 384
 """A person's softmax runs over their targets and likeliest items exactly, and over a uniform sample of the rest."""
@@ -64,7 +65,8 @@ def calibrate(
 ) -> Blend:
     """`signals` must not have seen the targets. Each person counts twice: as themselves, and as a stranger."""
     rng = np.random.default_rng(0)
-    chosen = rng.permutation(np.flatnonzero(people.targets.sum(1)))[:MOST_PEOPLE]
+    most = min(MOST_PEOPLE, max(FEWEST_PEOPLE, MOST_SCORES // signals.items))
+    chosen = rng.permutation(np.flatnonzero(people.targets.sum(1)))[:most]
     blend = deepcopy(start).to(signals.device)
     if not len(chosen):
         return blend

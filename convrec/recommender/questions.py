@@ -16,7 +16,7 @@ CHOICES = 5
 """The most values that one question offers."""
 RARE = 0.02
 """A choice offers no value whose chance is this close to 0 or to 1."""
-COVERAGE = 0.4
+COVERAGE = 0.3
 """A choice is only offered if one of its values is at least this likely to suit."""
 FOLLOW_UP = 0.7
 """People would rather be asked something new than more about a field that they have spoken of."""

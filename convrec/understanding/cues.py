@@ -4,7 +4,8 @@ from functools import cache
 from typing import NamedTuple
 
 from convrec.language import load
-from convrec.language.words import Phrases, by_meaning, plural
+from convrec.language.words import Phrases, T, by_meaning, plural
+from convrec.understanding.message import Message
 
 OPINION_CUES = ("liked", "disliked", "seen", "accepted", "asked")
 
@@ -24,6 +25,13 @@ def cues() -> Phrases[Cue]:
         for name, phrases in language[table].items()
         for phrase in phrases
     )
+
+
+def leading(table: Phrases[T], message: Message, end: int) -> tuple[int, T] | None:
+    """The phrase that ends here, unless the clause does too, or it is the tail of a cue: "over" in "start over"."""
+    found, cue = table.ending(message.words, end), cues().ending(message.words, end)
+    is_tail = found and cue and cue[0] < found[0] and cue[1].table == "acts"
+    return None if is_tail or (message.opens_clause(end) and message.gap(end).strip() not in (":", ".")) else found
 
 
 @cache

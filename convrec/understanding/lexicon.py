@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.cells import plurals
 from convrec.catalog.fields import Field, plain_name
 from convrec.language import load
 from convrec.language.concepts import unit_named
@@ -47,9 +48,7 @@ class Lexicon:
             for word in name:
                 self.names_with[word].append(name)
 
-        self.senses: dict[Words, list[list[Attribute]]] = {
-            key: [self._foremost(held)] for key, held in self.values.items()
-        }
+        self.senses: dict[Words, list[list[Attribute]]] = self._in_either_number()
         """The values that a phrase stands for, each in every field that has it. None, for a place that is absent."""
         self._add_aliases()
         for value, others in synonyms.items():
@@ -103,7 +102,21 @@ class Lexicon:
     def _foremost(self, held: list[Attribute]) -> list[Attribute]:
         """A shop's loose tags yield to a field made for the value: a product tagged "Red" also has blue variants."""
         fields = self.catalog.fields
-        return [a for a in held if fields[a.field].role == "category" or fields[a.field].concept.name] or held
+        return [attribute for attribute in held if not fields[attribute.field].concept.loose] or held
+
+    def _in_either_number(self) -> dict[Words, list[list[Attribute]]]:
+        """Each value by its own words, and by their singular and plural unless another value has those."""
+        others: dict[Words, list[Attribute]] = defaultdict(list)
+        for key, held in self.values.items():
+            singulars = [key[-1][:-cut] + end for cut, end in ((1, ""), (2, ""), (3, "y"))]
+            for form in {*plurals(key[-1]), *(singular for singular in singulars if key[-1] in plurals(singular))}:
+                others[*key[:-1], form] += held
+        fields = self.catalog.fields
+        senses = {key: [self._foremost(held)] for key, held in others.items()}
+        for key, held in self.values.items():
+            is_loose = all(fields[attribute.field].concept.loose for attribute in held)
+            senses[key] = [self._foremost(held + others.get(key, []) * is_loose)]
+        return senses
 
     def _add_aliases(self) -> None:
         thesaurus = load("thesaurus")

@@ -38,8 +38,8 @@ class LexiconMentions:
             [mention for mention in values if not self._is_minor_name(mention)],
             titles,
             values,
-            self._quantities.find(message, state),
             self._scales.find(message),
+            self._quantities.find(message, state),
             fields,
         ]
         return _longest_first(in_order_of_precedence, [(start, end) for start, end, _ in _occurrences(cues(), message)])

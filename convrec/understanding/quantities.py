@@ -12,7 +12,7 @@ from convrec.language.concepts import Unit, concepts, unit_named
 from convrec.language.words import Phrases, by_meaning
 from convrec.state import Bounds, Sort, State, Within
 from convrec.understanding.amounts import Amount, read_amount
-from convrec.understanding.cues import cues, nouns_for
+from convrec.understanding.cues import cues, leading, nouns_for
 from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet, Vague
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
@@ -159,7 +159,7 @@ class QuantityFinder:
         compared = self._degrees.ending(message.words, lead - 1) if message.word(lead - 1) == "than" else None
         if compared and isinstance(compared[1], Comparison):
             return compared[0], end, "over" if compared[1].more else "under", compared[1].field
-        if not (before := self._before.ending(message.words, lead)):
+        if not (before := leading(self._before, message, lead)):
             return start, end, None, None
         start, relation = before
         if relation == "near" and (outer := self._before.ending(message.words, start)):

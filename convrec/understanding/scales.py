@@ -6,6 +6,7 @@ from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import Phrases, by_meaning
 from convrec.state import Attribute, Sort
+from convrec.understanding.cues import leading
 from convrec.understanding.layers import Comparison, Mention, Values
 from convrec.understanding.message import Message
 
@@ -58,7 +59,7 @@ class ScaleFinder:
             return move[0], end, "over" if move[1].more else "under"
         if (after := self._after.starting(said, end)) and after[1] in _HOLDS and message.opens_clause(after[0]):
             return start, *after
-        before = self._before.ending(said, start)
+        before = leading(self._before, message, start)
         return (
             (before[0], end, before[1])
             if before and before[1] in _HOLDS and not message.word(end)[:1].isdigit()

@@ -119,7 +119,10 @@ class Tracker:
         )
         match mention.meaning:
             case Items(by_title=True):
-                return stance == Stance.TOPIC or (stance == Stance.WANTED and before_noun)
+                is_a_kind = message.word(start - 1) in ("a", "an") or any(
+                    other.end == start and isinstance(other.meaning, Values) for other in mentions
+                )
+                return stance == Stance.TOPIC or (stance == Stance.WANTED and (before_noun or is_a_kind))
             case Values(attributes) if not (concept := self.catalog.fields[attributes[0].field].concept).people:
                 if stance == Stance.TOPIC:
                     return not before_noun and message.word(start - 1) not in concept.leads

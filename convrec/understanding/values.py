@@ -37,12 +37,7 @@ class ValueFinder:
     def _values(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         key, senses = message.words[start:end], self._lexicon.senses
         plain = len(key) == 1 and (message.filler[start] or len(key[0]) == 1 or key[0].isdigit())
-        if (
-            key not in senses
-            and len(key) == 2
-            and ("".join(key),) in self._lexicon.values
-            and not any(message.filler[start:end])
-        ):
+        if key not in senses and len(key) == 2 and ("".join(key),) in senses and not any(message.filler[start:end]):
             key = ("".join(key),)
         if key not in senses:
             inflected = (

@@ -196,7 +196,7 @@ def _compared(
     steps = catalog.scales[name][1] if name in catalog.scales else {}
     chosen = [a.value for wish in state.wishes if isinstance(wish, Has) for a in wish.attributes if a.field == name]
     if on_scale := [steps[value] for value in chosen if value in steps]:
-        numbers = np.array(on_scale, float)
+        numbers = np.array([min(on_scale) if comparison.more else max(on_scale)], float)
     if np.isnan(numbers).all():
         return None
     middle = float(np.nanquantile(numbers, 0.5, method="nearest"))

@@ -21,6 +21,9 @@ SHIPPED_WEIGHTS = Path(__file__).with_name("graph_dqn.safetensors")
 WIDTH = 32
 TURN_SCALE = 4.0
 """The network's outputs are near 1, and are multiplied by this to give turns."""
+TURNS_A_BIT = 0.4
+MOST_CORRECTION = 0.08
+"""In turns."""
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,7 @@ class QNetwork(nn.Module):
         self.to_items, self.to_attributes = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.summary = nn.Linear(3 * WIDTH, WIDTH)
         self.value, self.recommend = _two_layers(WIDTH, 1), _two_layers(2 * WIDTH, 1)
-        self.ask = _two_layers(2 * WIDTH + 3, 1)
+        self.ask, self.correction = _two_layers(2 * WIDTH + 3, 1), _two_layers(2 * WIDTH + 3, 1)
 
     def forward(self, scene: Scene) -> Tensor:
         """(conversations, 1 + questions), -inf where the action is not allowed."""
@@ -111,10 +114,14 @@ class QNetwork(nn.Module):
         parts = [relu(self.context(scene.context)), (items * share).sum(1), questions.mean(1)]
         summary = relu(self.summary(torch.cat(parts, 1)))
         recommend = self.recommend(torch.cat([summary, (items * share * listed).sum(1)], 1))
-        ask = self.ask(torch.cat([summary[:, None].expand_as(questions), questions, scene.questions], 2))[..., 0]
+        candidates = torch.cat([summary[:, None].expand_as(questions), questions, scene.questions], 2)
+        # Rewards are too noisy to rank questions from scratch. So the network judges the most informative one freely,
+        # and the others by the bits that they fall short, with a bounded correction.
+        shortfall = TURNS_A_BIT * scene.questions[..., 2] + MOST_CORRECTION * self.correction(candidates)[..., 0].tanh()
+        ask = self.ask(candidates[:, 0]) + shortfall / TURN_SCALE
 
-        # Dueling: Q = V + A - mean(A). A starts out favouring information, and learns what that overlooks.
-        advantage = torch.cat([recommend, ask + scene.questions[..., 2] / TURN_SCALE], 1)
+        # Dueling: Q = V + A - mean(A).
+        advantage = torch.cat([recommend, ask], 1)
         mean = (advantage * scene.allowed).sum(1, keepdim=True) / scene.allowed.sum(1, keepdim=True)
         return (TURN_SCALE * (self.value(summary) - 1 + advantage - mean)).masked_fill(~scene.allowed, -torch.inf)
 

@@ -18,6 +18,7 @@ from convrec.catalog.shops.folding import (
     with_roles,
 )
 from convrec.catalog.table import Table
+from convrec.language.concepts import concept_of
 
 HANDLE = ("Handle", "URL handle")
 PRICE = ("Variant Price", "Price")
@@ -48,6 +49,9 @@ def fold(table: Table) -> Table:
         return first_of_product(table.text(*names), handle)
 
     options = option_columns((_option(table, handle, number) for number in (1, 2, 3)), table.cells.columns)
+    options = [
+        _with_tagged(option, shared("Tags")) if concept_of(option.name, False).shades else option for option in options
+    ]
     keys = {option_key(option.name) for option in options}
     # A product's list of colours would let a red one match for a variant that is blue.
     metafields = [
@@ -80,6 +84,14 @@ def _option(table: Table, handle: pl.Series, number: int) -> tuple[pl.Series, pl
     pairs = pl.DataFrame({"handle": handle, "value": values})
     several = pairs.select((pl.col("value") != "").sum().over("handle") > 1).to_series()
     return names.set(placeholder, "").set(placeholder & several, "Option"), values
+
+
+def _with_tagged(colours: pl.Series, tags: pl.Series) -> pl.Series:
+    """A product that comes in one colour has no such option, but often has the colour, and no other, as a tag."""
+    known = colours.filter(colours != "").str.to_lowercase().unique().to_list()
+    tag = pl.element().str.strip_chars()
+    tagged = tags.str.split(",").list.eval(tag.filter(tag.str.to_lowercase().is_in(known)))
+    return or_else(colours, tagged.list.first().set(tagged.list.len() != 1, "").fill_null(""))
 
 
 def _available(table: Table) -> pl.Series:

@@ -1,0 +1,93 @@
+"""`convrec data get`, on made-up files in the publishers' layouts."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from dataclasses import replace
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+from typer.testing import CliRunner
+
+from convrec import Bot, ConvrecError
+from convrec.building.build import Sources, build
+from convrec_data.public import find
+from convrec_ui.cli import app
+
+MOVIELENS = {
+    "movies.csv": 'movieId,title,genres\n1,"Ferry, The (Bac, Le) (1999)",Drama|War\n2,=Sum,(no genres listed)\n',
+    "ratings.csv": "userId,movieId,rating,timestamp\n1,1,4.5,10\n1,2,1.0,11\n",
+    "tags.csv": "userId,movieId,tag,timestamp\n1,1,rivers,10\n",
+    "links.csv": "movieId,imdbId,tmdbId\n1,0000123,5\n",
+}
+GOODBOOKS = {
+    "books.csv": "book_id,goodreads_book_id,title,authors,original_publication_year,"
+    "average_rating,ratings_count,image_url\n"
+    '1,70,Old Song,"Ann Lee, Bo Ray Jr.",-750.0,4.1,9,https://example.com/nophoto/1.png\n',
+    "ratings.csv": "user_id,book_id,rating\n1,1,5\n",
+    "tags.csv": "tag_id,tag_name\n1,to-read\n2,science-fiction\n3,poetry\n4,humor\n",
+    "book_tags.csv": "goodreads_book_id,tag_id,count\n70,1,900\n70,2,50\n70,3,1\n70,4,20\n",
+}
+
+
+def first_item(folder):
+    build(Sources(folder / "items.csv", folder / "interactions.csv"), folder / "bot")
+    return Bot.load(folder / "bot").catalog
+
+
+def test_the_command_converts_a_local_copy_and_shows_the_licence(saved, tmp_path):
+    for name, content in GOODBOOKS.items():
+        saved(content, name)
+    result = CliRunner().invoke(
+        app, ["data", "get", "goodbooks", "--from", str(tmp_path), "--out", str(tmp_path / "out")]
+    )
+    assert "CC BY-SA 4.0" in result.output and "CC BY-SA 4.0" in (tmp_path / "out" / "LICENCE.txt").read_text()
+    assert first_item(tmp_path / "out").cells(0) == {
+        "book_id": "1", "title": "Old Song", "authors": ["Ann Lee", "Bo Ray Jr."], "genres": ["Science Fiction", "Humor"],
+        "year": -750, "rating": 4.1, "ratings_count": 9, "link": "https://www.goodreads.com/book/show/70",
+    }  # fmt: skip
+
+
+@pytest.fixture
+def published(saved, tmp_path):
+    """MovieLens, as if its publisher were a server on this machine."""
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name, text in MOVIELENS.items():
+            archive.writestr(f"ml/{name}", text)
+    saved(content.getvalue(), "ml.zip")
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        url = f"http://127.0.0.1:{server.server_port}/ml.zip"
+        yield replace(find("movielens"), url=url, sha256=hashlib.sha256(content.getvalue()).hexdigest())
+        server.shutdown()
+
+
+def test_a_download_becomes_an_ordinary_catalog(published, tmp_path):
+    assert published.get(tmp_path / "out") == {"items.csv": 2, "interactions.csv": 2}
+    assert "'=Sum" in (tmp_path / "out" / "items.csv").read_text()
+    catalog = first_item(tmp_path / "out")
+    assert catalog.titles == ["The Ferry (Le Bac)", "=Sum"]
+    assert (catalog.cells(0)["year"], catalog.cells(0)["about"]) == (1999, "rivers")
+
+
+def test_a_wrong_checksum_a_failed_download_and_a_wrong_copy_write_nothing(published, tmp_path):
+    (tmp_path / "empty").mkdir()
+    attempts = {
+        "checksum": lambda out: replace(published, sha256="0" * 64).get(out),
+        "pass --from": lambda out: replace(published, url=published.url + ".gone").get(out),
+        "has no movies.csv": lambda out: published.get(out, tmp_path / "empty"),
+        "choose from goodbooks, movielens": lambda out: find("netflix"),
+    }
+    for named, attempt in attempts.items():
+        with pytest.raises(ConvrecError, match=named):
+            attempt(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_file_of_the_owners_is_not_overwritten(published, saved, tmp_path):
+    mine = saved("my own", "items.csv")
+    with pytest.raises(ConvrecError, match="exists and differs"):
+        published.get(tmp_path, tmp_path / "ml.zip")
+    assert mine.read_text() == "my own"
