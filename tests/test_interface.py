@@ -65,7 +65,8 @@ def test_sort_takes_the_popularity_column_and_null_clears_it(chat):
 
 
 def test_an_old_button_for_no_further_value_keeps_the_value_chosen(chat):
-    asked = chat.say("a comedy")
+    others = ["year", "director", "cast", "country", "runtime_min", "moods"]
+    asked = chat.give(want={"genres": ["Comedy"]}, any=others, ask=True)
     assert asked["question"]["field"] == "genres"
     chat.say("show me")
     chat.press("Just Comedy", asked)

@@ -45,8 +45,8 @@ def test_the_command_converts_a_local_copy_and_shows_the_licence(saved, tmp_path
     )
     assert "CC BY-SA 4.0" in result.output and "CC BY-SA 4.0" in (tmp_path / "out" / "LICENCE.txt").read_text()
     assert first_item(tmp_path / "out").cells(0) == {
-        "book_id": "1", "title": "Old Song", "authors": ["Ann Lee", "Bo Ray Jr."], "genres": ["Science Fiction", "Humor"],
-        "year": -750, "rating": 4.1, "ratings_count": 9, "link": "https://www.goodreads.com/book/show/70",
+        "book_id": "1", "title": "Old Song", "authors": ["Ann Lee", "Bo Ray Jr."], "year": -750, "rating": 4.1,
+        "genres": ["Science Fiction", "Humor"], "ratings_count": 9, "link": "https://www.goodreads.com/book/show/70",
     }  # fmt: skip
 
 

@@ -177,9 +177,10 @@ class Catalog:
         texts = {}
         for field in self.having("text"):
             column = self.rows[field.name]
+            distinct = column.is_first_distinct()
             openings = column.str.extract(r"^((?:\S+ ){4}\S+)")
-            counts = openings.gather(self.first_rows).drop_nulls().alias("opening").value_counts()
-            common = counts.filter(pl.col("count") >= max(5, BOILERPLATE_SHARE * len(self.ids)))["opening"]
+            counts = openings.filter(distinct).drop_nulls().alias("opening").value_counts()
+            common = counts.filter(pl.col("count") >= max(5, BOILERPLATE_SHARE * distinct.sum()))["opening"]
             trimmed = column.str.replace(r"^[^\n]*\n", "")
             texts[field.name] = trimmed.zip_with(openings.is_in(common.implode()).fill_null(False), column)
         return texts

@@ -84,6 +84,8 @@ def _typed(table: Table, field: Field) -> tuple[Field, pl.Series]:
             )
             return replace(field, separator=separator), cells.tags(column, separator, people)
         case "category":
+            if table.decimal_comma:
+                column = column.str.replace(r"^(\d+),(\d+\D*)$", "$1.$2")  # a size, say
             return field, _as_flags(column) if _is_flag(column) else cells.categories(column, people)
         case "link" | "image":
             return field, cells.address(column)

@@ -16,14 +16,15 @@ from convrec.protocols import Actions, Observation
 from convrec.recommender.questions import CHOICES, bits
 from convrec.recommender.tensors import at
 from convrec.settings import Settings
+from convrec_policies.planner import Planner
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("graph_dqn.safetensors")
 WIDTH = 32
 TURN_SCALE = 4.0
-"""The network's outputs are near 1, and are multiplied by this to give turns."""
-TURNS_A_BIT = 0.4
-MOST_CORRECTION = 0.08
-"""In turns."""
+"""The value head's output is near 1, and is multiplied by this to give turns."""
+TURNS_A_BIT, TURNS_A_MARGIN = 0.4, 1.5
+LIST_CORRECTION, QUESTION_CORRECTION = 0.35, 0.08
+"""The most that the network adds to an advantage, or takes from it, in turns."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,9 @@ class Scene:
     edges: Tensor
     """(conversations, top items, questions * choices)"""
     questions: Tensor
-    """(conversations, questions, 3)"""
+    """(conversations, questions, 3): bits, twice the doubt, and bits less the best question's."""
     context: Tensor
-    """(conversations, 16)"""
+    """(conversations, 16), the first being the slate's probability."""
     allowed: Tensor
     """(conversations, 1 + questions): action 0 recommends, and action k asks question k."""
 
@@ -96,8 +97,8 @@ class QNetwork(nn.Module):
         self.item, self.attribute, self.context = nn.Linear(4, WIDTH), nn.Linear(3, WIDTH), _two_layers(16, WIDTH)
         self.to_items, self.to_attributes = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, WIDTH)
         self.summary = nn.Linear(3 * WIDTH, WIDTH)
-        self.value, self.recommend = _two_layers(WIDTH, 1), _two_layers(2 * WIDTH, 1)
-        self.ask, self.correction = _two_layers(2 * WIDTH + 3, 1), _two_layers(2 * WIDTH + 3, 1)
+        self.value, self.recommend = _two_layers(WIDTH, 1), _two_layers(3 * WIDTH, 1)
+        self.ask = _two_layers(2 * WIDTH + 3, 1)
 
     def forward(self, scene: Scene) -> Tensor:
         """(conversations, 1 + questions), -inf where the action is not allowed."""
@@ -113,17 +114,19 @@ class QNetwork(nn.Module):
 
         parts = [relu(self.context(scene.context)), (items * share).sum(1), questions.mean(1)]
         summary = relu(self.summary(torch.cat(parts, 1)))
-        recommend = self.recommend(torch.cat([summary, (items * share * listed).sum(1)], 1))
-        candidates = torch.cat([summary[:, None].expand_as(questions), questions, scene.questions], 2)
-        # Rewards are too noisy to rank questions from scratch. So the network judges the most informative one freely,
-        # and the others by the bits that they fall short, with a bounded correction.
-        shortfall = TURNS_A_BIT * scene.questions[..., 2] + MOST_CORRECTION * self.correction(candidates)[..., 0].tanh()
-        ask = self.ask(candidates[:, 0]) + shortfall / TURN_SCALE
+        recommend = self.recommend(torch.cat([summary, (items * share * listed).sum(1), questions[:, 0]], 1)).tanh()
+        ask = self.ask(torch.cat([summary[:, None].expand_as(questions), questions, scene.questions], 2))[..., 0].tanh()
+
+        # Actions differ by far less than rewards vary, so advantages learnt from nothing stay noisy. They are learnt
+        # as bounded corrections: to the planner's margin for the list, and to each question's shortfall in bits.
+        margin = scene.context[:, :1] - Planner.threshold * scene.questions[:, :1, 1]
+        recommend = TURNS_A_MARGIN * margin + LIST_CORRECTION * recommend
+        ask = TURNS_A_BIT * scene.questions[..., 2] + QUESTION_CORRECTION * ask
 
         # Dueling: Q = V + A - mean(A).
         advantage = torch.cat([recommend, ask], 1)
         mean = (advantage * scene.allowed).sum(1, keepdim=True) / scene.allowed.sum(1, keepdim=True)
-        return (TURN_SCALE * (self.value(summary) - 1 + advantage - mean)).masked_fill(~scene.allowed, -torch.inf)
+        return (TURN_SCALE * (self.value(summary) - 1) + advantage - mean).masked_fill(~scene.allowed, -torch.inf)
 
 
 @dataclass(frozen=True)

@@ -83,11 +83,15 @@ def test_a_conversation_goes_the_same_way_alone_as_in_a_batch(generated, policy,
     assert torch.equal(torch.cat(alone), turns(policy, batch))
 
 
-def test_training_teaches_a_network_that_only_lists_to_ask(generated):
+def test_training_teaches_a_network_to_list_less_eagerly_and_what_a_conversation_costs(generated):
     torch.manual_seed(0)
-    network, held_out = QNetwork(), round_of(generated, YES_NO, seed=1000)
-    network.recommend[-1].bias.data += 1
-    before = turns(GraphDQN(YES_NO, network), held_out).mean()
-    for _ in train(network, lambda number: round_of(generated, YES_NO, 48, number), rounds=15):
+    network, held_out = QNetwork(), round_of(generated, YES_NO, count=600, seed=1000)
+    network.recommend[-1].bias.data += 1.5
+    policy = GraphDQN(YES_NO, network)
+    before = turns(policy, held_out).mean()
+    for _ in train(network, lambda number: round_of(generated, YES_NO, 48, number), rounds=30):
         pass
-    assert turns(GraphDQN(YES_NO, network), held_out).mean() < 0.8 * before
+    after = turns(policy, held_out).mean()
+    expected = -policy.act(Simulator(held_out.recommender, held_out.prior, held_out.users).observe()).values.amax(1)
+    assert after < before - 0.1
+    assert expected.mean().item() == pytest.approx(after.item(), rel=0.15)
