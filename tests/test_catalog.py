@@ -136,6 +136,37 @@ def test_a_column_gets_the_role_that_its_name_and_cells_suggest(with_column, hea
     assert with_column(header, written).fields[header].role == role
 
 
+@pytest.mark.parametrize(
+    ("content", "first"),
+    [
+        ("name,price\nGolf,€5\nPolo,€9\nA4,€8\n", {"name": "Golf", "price": 5}),
+        (
+            "name;price;mileage\nGolf;5.990 €;120.000 km\nPolo;12.500 €;45.000 km\n",
+            {"name": "Golf", "price": 5990, "mileage": 120_000},
+        ),
+        ("name,price,sale_price\na,60.00 USD,35.00 USD\nb,20.00 USD,\n", {"name": "a", "price": 35}),
+        ("name,price_cents\na,1250\nb,300\n", {"name": "a", "price_cents": 12.5}),
+        ("name,organic,Staff comments\na,,going off\nb,x,\n", {"name": "a", "organic": "no"}),
+        ("name,deleted_at\na,2020-01-05\nb,\n", {"name": "a", "deleted_at": False}),
+    ],
+)
+def test_a_row_is_read_as_a_customer_would_take_it(saved, content, first):
+    assert read(saved(content)).cells(0) == first
+
+
+def test_a_total_is_left_out_and_a_doubtful_point_is_reported(saved):
+    table = open_catalog(saved("name,weight\na,1.250\nb,2.500\nTotal,3.750\n"))
+    catalog, notes = read_catalog(table, infer_roles(table, {}), "item")
+    assert catalog.titles == ["a", "b"]
+    assert "line 4, which is a total" in notes[0] and "1.250 in 'weight' is read as a decimal" in notes[1]
+
+
+def test_orders_may_name_skus(saved):
+    catalog = read(saved(CLEAN))
+    orders = saved("Name,Email,Lineitem sku\n#1,ann@example.com,POT-S\n", "orders.csv")
+    assert read_interactions(orders, catalog, {"POT-S": "2"})[0].of("ann@example.com") == {"2": 1}
+
+
 def test_a_cost_beside_a_price_and_sales_figures_reach_no_reply(saved):
     catalog = read(saved("name,price,cost,units sold\na,9,4,70\nb,8,3,5\n"))
     assert catalog.cells(0) == {"name": "a", "price": 9}

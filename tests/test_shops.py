@@ -131,3 +131,26 @@ def test_matches_that_share_a_title_are_not_padded_with_misses(saved, chat_with)
     rows = [f"Same,Pot,{n}" for n in range(9)] + [f"Other {n},Pan,{n}" for n in range(5)]
     bot = Bot.load(saved("\n".join(["name,kind,price", *rows])), max_questions=0)
     assert [item["title"] for item in chat_with(bot).say("a pot")["items"]] == ["Same"]
+
+
+@pytest.mark.parametrize(
+    ("message", "titles"),
+    [
+        ("no peanuts", ["Soup"]),
+        ("vegan", ["Satay", "Soup"]),
+        ("for my 6 year old", ["Nuts", "Soup"]),
+        ("in M", ["Nuts"]),
+    ],
+)
+def test_wishes_on_a_nested_file(saved, chat_with, message, titles):
+    rows = [
+        ("Satay", ["peanut butter", "rice"], True, 12, "S"),
+        ("Nuts", ["peanuts"], False, 5, "M"),
+        ("Soup", ["rice"], True, 1, "L"),
+    ]
+    records = [{"name": n, "ingredients": i, "diet": {"vegan": v}, "min_age": a, "size": s} for n, i, v, a, s in rows]
+    assert sorted(confirmed(chat_with(Bot.load(saved(json.dumps(records), "a.json"))).say(message))) == titles
+
+
+def test_a_count_of_something_unknown_is_not_taken_for_a_price(shopping):
+    assert shopping.say("at least 2 pockets")["unmet"] and "range" not in shopping.state

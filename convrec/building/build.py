@@ -24,7 +24,7 @@ from convrec.catalog import cells
 from convrec.catalog.catalog import Catalog, whole
 from convrec.catalog.fields import SINGLE_ROLES
 from convrec.catalog.interactions import Interactions, read_interactions
-from convrec.catalog.reading import open_catalog, read_catalog
+from convrec.catalog.reading import open_catalog, other_ids, read_catalog
 from convrec.catalog.roles import infer_noun, infer_roles
 from convrec.catalog.sources import Source, read_bytes
 from convrec.catalog.table import Table
@@ -92,7 +92,9 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
     document = old.document or new_document(out.name, infer_noun(table, roles))
     write_edits(document, sources.noun, sources.labels)
     catalog, notes = read_catalog(table, roles, config_of(document).noun)
-    known, validation = (_interactions(path, catalog, notes) for path in files)
+    known, validation = (
+        _interactions(path, catalog, other_ids(table, roles), notes) if path else None for path in files
+    )
     if known is None:
         known = Interactions(old.pairs.filter(pl.col("item").is_in(catalog.ids)))
         if len(old.pairs):
@@ -152,10 +154,8 @@ def _owners_roles(old: _Existing, table: Table, options: Mapping[str, str]) -> d
     return {column: role for column, role in edited.items() if table.column(column) and role not in taken} | {**options}
 
 
-def _interactions(path: Path | None, catalog: Catalog, notes: list[str]) -> Interactions | None:
-    if path is None:
-        return None
-    interactions, note = read_interactions(path, catalog)
+def _interactions(path: Path, catalog: Catalog, skus: Mapping[str, str], notes: list[str]) -> Interactions:
+    interactions, note = read_interactions(path, catalog, skus)
     notes.append(note)
     return interactions
 

@@ -95,9 +95,10 @@ def read(path: Path) -> BotFolder:
     config, rows, pairs = config_of(document), read_frame(path, ROWS), read_frame(path, INTERACTIONS)
     with _undamaged(path):
         catalog = Catalog([config.applied_to(Field(**field)) for field in manifest.fields], rows, config.noun)
+    written = {name.casefold(): role for name, role in config.columns.items()}
     for name, field in catalog.fields.items():
         # Going on would show a column that the owner believes they have hidden.
-        if config.columns.get(name, field.role) != field.role:
+        if config.columns.get(name, written.get(name.casefold(), field.role)) != field.role:
             raise ConvrecError(f"{path / CONFIG} changes the role of {name!r}; run convrec build again to apply that")
     config.warn_of_strays(catalog, path / CONFIG)
     return BotFolder(document, manifest, catalog, Interactions(pairs), read_tensors(path))

@@ -76,7 +76,10 @@ class Catalog:
         if len(self.ids) == len(self.rows):
             return {}
         rows = np.flatnonzero(self._row_item == self.position[item])
-        variants, available = self.rows[rows], self.rows[rows[self.available[rows]]]
+        variants, available = (
+            self.rows[rows],
+            self.rows[rows[self.available[rows]] if self.available[rows].any() else rows],
+        )
         differing = [field for field in self.wishable if variants[field.name].n_unique() > 1]
         columns = (available[f.name].explode() if f.role == "tags" else available[f.name] for f in differing)
         return {column.name: list(map(whole, column.drop_nulls().unique(maintain_order=True))) for column in columns}
@@ -180,7 +183,7 @@ class Catalog:
             distinct = column.is_first_distinct()
             openings = column.str.extract(r"^((?:\S+ ){4}\S+)")
             counts = openings.filter(distinct).drop_nulls().alias("opening").value_counts()
-            common = counts.filter(pl.col("count") >= max(5, BOILERPLATE_SHARE * distinct.sum()))["opening"]
+            common = counts.filter(pl.col("count") >= max(5, BOILERPLATE_SHARE * column.n_unique()))["opening"]
             trimmed = column.str.replace(r"^[^\n]*\n", "")
             texts[field.name] = trimmed.zip_with(openings.is_in(common.implode()).fill_null(False), column)
         return texts

@@ -34,6 +34,12 @@ def yes_or_no(column: pl.Series, *more: str) -> pl.Series:
     return plain.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
+def is_ticks(column: pl.Series) -> bool:
+    """Whether a cell holds a tick or nothing, so that nothing means no."""
+    ticks = column.filter(column != "").str.to_lowercase()
+    return bool(len(ticks) and ticks.is_in(load("columns")["ticks"]).all())
+
+
 def categories(column: pl.Series, names: bool = False) -> pl.Series:
     """Values that differ only in case, spacing or (unless they are people's names) a plural take one spelling."""
     values = listed(column).str.replace_all(r"\s+", " ")

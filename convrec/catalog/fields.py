@@ -66,6 +66,6 @@ def plain_name(header: str) -> str:
     name, wrapping = header_words(re.sub(r"\s*\(\w+(\.[\w-]+)+\)$", "", header)), load("columns")["wrapping"]
     while len(name) > 1 and name[0] in wrapping["before"]:
         name = name[1:]
-    while len(name) > 1 and name[-1] in wrapping["after"] and "." in header:
+    while len(name) > 1 and name[-1] in (*wrapping["after"] * ("." in header), *load("columns")["hundredths"]):
         name = name[:-1]
     return " ".join(name)

@@ -1,5 +1,6 @@
 """Reading who liked what: ratings, purchases or clicks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -58,7 +59,7 @@ class Interactions:
         return scipy.sparse.csr_array((ones, (lines, items)), shape=(len(users), len(catalog.ids)))
 
 
-def read_interactions(path: Path, catalog: Catalog) -> tuple[Interactions, str]:
+def read_interactions(path: Path, catalog: Catalog, skus: Mapping[str, str] | None = None) -> tuple[Interactions, str]:
     """The interactions with the catalog's items, and a note on how many rows matched."""
     if not catalog.having("id"):
         raise ConvrecError(f"the catalog has no id column for {path} to refer to; pass --column NAME=id")
@@ -68,6 +69,8 @@ def read_interactions(path: Path, catalog: Catalog) -> tuple[Interactions, str]:
     if user is None:
         raise ConvrecError(f"{path} has no column that names the users; call one 'user'")
     rating = _column(table, language["rating"])
+    if known_by_sku := {sku: item for sku, item in (skus or {}).items() if sku not in catalog.position}:
+        table = table.with_columns(c.replace(known_by_sku) for c in table.cells if "sku" in header_words(c.name))
     item = _item_column(table, catalog, [name for name in table.cells.columns if name not in (user, rating)])
     if len(blank := (table.cells[user] == "").arg_true()):
         raise table.error(blank[0], f"the row has no {user!r}")
@@ -89,7 +92,7 @@ def _column(table: Table, names: list[str], unless: list[str] | None = None) -> 
     ranked = []
     for column in table.cells.columns:
         own = header_words(column)
-        parts = {*own, *(word.removesuffix("id") for word in own)}
+        parts = {*own, *(word.removesuffix("id").removesuffix("name") for word in own)}
         if parts & set(names) and not parts & set(unless or ()):
             qualified = len(own) > 1 and own[-1] not in ("id", "email", "number", "no")
             ranked.append((qualified, min(map(names.index, parts & set(names))), column))

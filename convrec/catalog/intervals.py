@@ -8,7 +8,7 @@ from convrec.catalog import cells
 from convrec.catalog.fields import plain_name
 from convrec.catalog.table import Table
 from convrec.language import load
-from convrec.language.concepts import concept_of
+from convrec.language.concepts import concept_of, unit_in_header
 from convrec.language.words import header_words
 
 _SPAN = r"^(\D{0,2}\d[\d.,]*)\s*(?:-|–|to)\s*(\D?\d[\d.,]*)\s*(\p{L}*)$"
@@ -18,7 +18,7 @@ SPANS = 0.3
 
 def interval_ends(names: Iterable[str]) -> dict[str, tuple[str, str]]:
     """For each column that has a partner: what their names share, and `min` or `max`."""
-    ends = {name: found for name in names if (found := _end(name))}
+    ends = {name: found for name in names if (found := end_of(name))}
     present = set(ends.values())
     return {
         name: (shared, end) for name, (shared, end) in ends.items() if {(shared, "min"), (shared, "max")} <= present
@@ -30,7 +30,9 @@ def split_spans(table: Table) -> Table:
     for column in table.cells:
         values = cells.filled(column).drop_nulls()
         spans = values.str.contains(_SPAN)
-        is_numeric = concept_of(plain_name(column.name), numeric=True).name not in ("", "year")
+        is_numeric = concept_of(plain_name(column.name), numeric=True).name not in ("", "year") or unit_in_header(
+            column.name
+        )
         if column.name in table.roles or not is_numeric or not spans.any() or spans.sum() < SPANS * len(values):
             continue
         ends = [
@@ -42,11 +44,12 @@ def split_spans(table: Table) -> Table:
     return table
 
 
-def _end(name: str) -> tuple[str, str] | None:
+def end_of(name: str) -> tuple[str, str] | None:
     language = load("columns")["ends"]
     parts = header_words(re.sub(r"(?i)^(min|max)(?!imum)(?=[a-z]{3})", r"\1 ", name))
     for at, word in enumerate(parts):
         for end, words in language.items():
             if word in words and len(parts) > 1:
-                return " ".join((*parts[:at], *parts[at + 1 :])), end
+                shared = (*parts[:at], *parts[at + 1 :])
+                return plain_name(("." if "." in name else " ").join(shared)), end
     return None

@@ -22,28 +22,36 @@ class Numbers:
     values: pl.Series
     """In the column's commonest unit. Null where a cell is empty, or is no number in a unit that converts."""
     unit: str = ""
+    doubtful: str = ""
+    """A number such as 1.250, if nothing shows whether its point is a decimal mark, which it was taken for."""
 
 
-def read(column: pl.Series, concept: Concept | None = None, decimal_comma: bool = False) -> Numbers:
-    """`decimal_comma` is the table's habit, for a column whose own cells leave it open."""
+def read(column: pl.Series, concept: Concept | None = None, decimal_mark: str = "") -> Numbers:
+    """`decimal_mark` is the table's habit, for a column whose own cells leave it open."""
     cells = _rewritten(filled(column).str.normalize("NFKC"), concept.name if concept else "")
     before, digits, after = cells.str.extract_groups(_NUMBER).struct.unnest().get_columns()
     written = (before.fill_null("") + after.fill_null("")).str.strip_chars(" .").replace({'"': "inch", "''": "inch"})
     written = written.str.replace(r"^/.*", "").set(digits.is_null(), None)
 
     scales, unit = _scales(written)
-    values = _values(digits.str.replace_all(r"[ ']", ""), decimal_comma)
+    values = _values(digits.str.replace_all(r"[ ']", ""), decimal_comma=decimal_mark == ",")
+    pointed = digits.filter(digits.str.contains("[.,]"))
+    doubtful = not decimal_mark and len(pointed) > 1 and pointed.str.contains(_GROUPED.replace("MARK", "[.]")).all()
     values = values * written.replace_strict(scales, default=None, return_dtype=pl.Float64)
-    return Numbers(values.set(values.is_infinite(), None).round(9).alias(column.name), unit)
+    return Numbers(
+        values.set(values.is_infinite(), None).round(9).alias(column.name), unit, pointed[0] if doubtful else ""
+    )
 
 
 def _rewritten(cells: pl.Series, concept: str) -> pl.Series:
     """Cells that hold a number in another guise, as plain ones."""
     if concept == "price":
         return cells.set(cells.str.to_lowercase().is_in(load("columns")["free"]).fill_null(False), "0")
+    if concept == "weight":
+        return cells.str.replace(r"(?i)\bpounds?$", "lb")
     if concept == "year":
         return cells.str.replace(_DATE, "$1$2$3")
-    in_hours = cells.str.contains(r"(?i)^(PT)?\d+\s*h\w*\.?\s*\d").any()
+    in_hours = cells.str.contains(r"(?i)^(\d+\s*h\w*\.?\s*\d|PT\d+[HM])").any()
     if concept != "duration" and not in_hours:
         return cells
     hours, minutes = (
@@ -82,4 +90,6 @@ def _scales(written: pl.Series) -> tuple[dict[str, float], str]:
     # A unit that we don't know is kept only if the cells mostly have it. Otherwise it is part of a name: "10 S".
     if counts[0][0] != used[0]:
         return {"": 1.0}, ""
-    return {"": 1.0} | {text: 1.0 for text in used if text.casefold() == used[0].casefold()}, used[0]
+    return {"": 1.0} | {
+        text: 1.0 for text in used if text.casefold().removesuffix("s") == used[0].casefold().removesuffix("s")
+    }, used[0]

@@ -16,6 +16,7 @@ from convrec.catalog.roles import FEW_NUMBERS, tag_separator
 from convrec.catalog.shops import fold_export
 from convrec.catalog.sources import Source, read_table
 from convrec.catalog.table import Table
+from convrec.catalog.tidying import with_sale_prices, without_total
 from convrec.errors import ConvrecError
 from convrec.language import load
 from convrec.language.concepts import unit_in_header
@@ -26,7 +27,7 @@ MOST_ROWS = 2_000_000
 
 def open_catalog(source: Source | Path) -> Table:
     """The table whose columns get roles."""
-    return split_spans(fold_export(read_table(source, MOST_ROWS)))
+    return split_spans(with_sale_prices(fold_export(without_total(read_table(source, MOST_ROWS)))))
 
 
 def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Catalog, list[str]]:
@@ -42,7 +43,7 @@ def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Cat
 
     columns, notes, asked = [], list(table.notes), set[str]()
     for name in (name for name, role in roles.items() if role != "ignore"):
-        field, column = _typed(table, fields[name])
+        field, column = _typed(table, fields[name], notes)
         # Of a price and a list price, or of two ratings, one makes question enough.
         repeats = field.role == "number" and field.concept.name in asked - {""}
         fields[name] = replace(
@@ -63,28 +64,44 @@ def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Cat
     return catalog, notes
 
 
-def _typed(table: Table, field: Field) -> tuple[Field, pl.Series]:
+def other_ids(table: Table, roles: Mapping[str, str]) -> dict[str, str]:
+    """The item that each SKU belongs to, since orders name those."""
+    ids = [table.cells[name] for name, role in roles.items() if role == "id"]
+    skus = [column for column in table.cells if header_words(column.name)[-1:] == ("sku",)]
+    return {sku: item for column in skus for own in ids for sku, item in zip(column, own, strict=True) if sku}
+
+
+def _typed(table: Table, field: Field, notes: list[str]) -> tuple[Field, pl.Series]:
     """The column's cells in its role, and the field with what they showed of it."""
     column, people = table.cells[field.name], field.concept.people
     match field.role:
         case "id" | "title":
             return field, column.str.replace_all(r"[\s\x1f]+", " ").str.strip_chars().replace("", None)
         case "number" | "popularity":
-            read = numbers.read(column, field.concept, table.decimal_comma)
+            read = numbers.read(column, field.concept, table.decimal_mark)
+            if read.doubtful:
+                cure = "If its point marks thousands, export without it."
+                notes.append(f"{read.doubtful} in {field.name!r} is read as a decimal. {cure}")
+            if header_words(field.name)[-1:] in [(word,) for word in load("columns")["hundredths"]]:
+                return field, read.values / 100
             unit = read.unit or unit_in_header(field.interval or plain_name(field.name)) or field.concept.unit
             return replace(field, unit=unit if field.role == "number" else ""), read.values
         case "available":
-            said = cells.yes_or_no(column, "stock").fill_null(numbers.read(column).values > 0)
             name = header_words(field.name)
-            reverse = (by_meaning(load("columns")["roles"]).ending(name, len(name)) or (0, ""))[1] == "withdrawn"
-            return field, ~said if reverse else said
+            kind = (by_meaning(load("columns")["roles"]).ending(name, len(name)) or (0, ""))[1]
+            if kind == "ended":
+                return field, cells.filled(column).is_null()
+            said = cells.yes_or_no(column, "stock").fill_null(numbers.read(column).values > 0)
+            return field, ~said if kind == "withdrawn" else said
         case "tags":
             separator = tag_separator(column) or next(
                 (s for s in "|;," if column.str.contains(s, literal=True).any()), "|"
             )
             return replace(field, separator=separator), cells.tags(column, separator, people)
         case "category":
-            if table.decimal_comma:
+            if cells.is_ticks(column):
+                return field, (column != "").replace_strict({True: "yes", False: "no"}, return_dtype=pl.String)
+            if table.decimal_mark == ",":
                 column = column.str.replace(r"^(\d+),(\d+\D*)$", "$1.$2")  # a size, say
             return field, _as_flags(column) if _is_flag(column) else cells.categories(column, people)
         case "link" | "image":
@@ -115,7 +132,8 @@ def _makes_a_question(field: Field, column: pl.Series) -> bool:
     if field.role == "number":
         return bool(field.unit) or len(values) <= FEW_NUMBERS
     technical = values.str.contains(r"\d").sum() > len(values) / 2
-    return not (technical and (len(values) > FEW_NUMBERS or "version" in header_words(field.name)))
+    codes = values.str.contains(r"^[A-Z0-9_-]{4,}$").all()
+    return not (technical and (codes or len(values) > FEW_NUMBERS or "version" in header_words(field.name)))
 
 
 def _unread(table: Table, typed: pl.Series, field: Field) -> list[str]:

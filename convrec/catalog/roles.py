@@ -1,6 +1,7 @@
 """What each column of a catalog is for, inferred from its name and its cells."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from convrec.catalog.table import LIST_SEPARATOR, Table
 from convrec.errors import ConvrecError, choices_for
 from convrec.language import load
 from convrec.language.concepts import concept_of
-from convrec.language.words import by_meaning, header_words, plural
+from convrec.language.words import Phrases, by_meaning, header_words, plural
 
 MOSTLY = 0.9
 PROSE_WORDS = 10
@@ -39,7 +40,9 @@ def infer_roles(table: Table, given: Mapping[str, str]) -> dict[str, str]:
         rivals = sorted((name for name in columns if roles[name] == role), key=lambda name: _standing(name, role))
         for name in rivals:
             if name != (named or rivals)[0]:
-                roles[name] = _role_by_cells(table, name) if role == "title" else "ignore"
+                plain = plain_name(name).removesuffix(" name")
+                names_a_kind = concept_of(plain, numeric=False).name or plain == plain_name(name)
+                roles[name] = "ignore" if role != "title" else _role_by_cells(table, name) if names_a_kind else "detail"
     return roles
 
 
@@ -79,6 +82,16 @@ def tag_separator(column: pl.Series) -> str | None:
     return LIST_SEPARATOR if _mostly(values.str.contains(cells.PATH_SEPARATOR), 0.3) else None
 
 
+def sounds_internal(name: str) -> bool:
+    parts, markers = header_words(name), _internal_markers()
+    return any(markers.starting(parts, at) for at in range(len(parts)))
+
+
+@cache
+def _internal_markers() -> Phrases[str]:
+    return by_meaning({"internal": load("columns")["internal"]})
+
+
 def _noun(word: str) -> str | None:
     return next((noun for kind in load("columns")["nouns"] for noun in kind if word in (noun, plural(noun))), None)
 
@@ -112,8 +125,10 @@ def _role(table: Table, name: str) -> str:
             role = "available" if _mostly(is_flag, 0.5) else None
         case "image" if not values.str.contains(r"[./]").any():
             role = None
-        case "text" if tag_separator(table.cells[name]) == LIST_SEPARATOR and not _is_prose(values):
+        case "text" if not _is_prose(values) and (tag_separator(values) == LIST_SEPARATOR or _is_few_words(values)):
             role = None
+        case "ended":
+            role = "available" if _mostly(values.str.contains(_DATE)) else None
     return role or _role_by_cells(table, name)
 
 
@@ -130,8 +145,9 @@ def _named_role(name: str) -> str | None:
 def _is_internal(table: Table, name: str) -> bool:
     """Whether the name marks the column as the shop's own business, or as plumbing."""
     language, parts = load("columns"), header_words(name)
-    markers = by_meaning({"internal": language["internal"]})
-    if any(markers.starting(parts, at) for at in range(len(parts))) or " ".join(parts) in language["internal_alone"]:
+    if sounds_internal(name) or " ".join(parts) in language["internal_alone"]:
+        return True
+    if "email" in parts and set(parts) & set(language["private_people"]):
         return True
     if len(parts) == 2 and parts[0] in language["tallies"] and parts[1].isdigit():
         return True
@@ -148,6 +164,8 @@ def _role_by_cells(table: Table, name: str) -> str:
         return "image" if set(parts) & set(load("columns")["roles"]["image"]) or _mostly(pictures) else "link"
     if _mostly(values.str.contains(_COORDINATES)):
         return "ignore"
+    if cells.is_ticks(values):
+        return "category"
     if values.n_unique() <= 6 and not cells.yes_or_no(values).has_nulls() and not concept_of(name, numeric=True).name:
         return "category"
 
@@ -155,7 +173,7 @@ def _role_by_cells(table: Table, name: str) -> str:
     concept = concept_of(end[0] if end else plain_name(name), numeric=True)
     if not concept.name and _mostly(values.str.contains(_CODE) | values.str.contains(_DATE), 0.8):
         return "detail"
-    read = numbers.read(values, concept, table.decimal_comma).values.is_not_null()
+    read = numbers.read(values, concept, table.decimal_mark).values.is_not_null()
     # Among a handful of values, one that is no number shows that all are names: versions 7, 10 and X.
     enough = 0.5 if concept.name else MOSTLY if values.n_unique() > FEW_NUMBERS else 1
     is_size = concept_of(plain_name(name), numeric=False).name == "size" and not concept.name and len(parts) == 1
@@ -170,6 +188,13 @@ def _role_by_cells(table: Table, name: str) -> str:
         distinct <= FEW_VALUES and (distinct < 0.9 * len(values) or distinct < FEW_NUMBERS)
     )
     return "category" if repeats or concept_of(plain_name(name), numeric=False).name else "detail"
+
+
+def _is_few_words(values: pl.Series) -> bool:
+    """Such as a wine's body, which is no description."""
+    return values.n_unique() <= min(FEW_NUMBERS, len(values) / 2) and values.str.count_matches(r"\S+").sum() < 3 * len(
+        values
+    )
 
 
 def _is_prose(values: pl.Series) -> bool:

@@ -55,10 +55,16 @@ class Table:
         return replace(self, notes=(*self.notes, note))
 
     @cached_property
-    def decimal_comma(self) -> bool:
-        """Whether the table writes only commas as decimal marks. That settles what 1.250 and 1,250 mean in it."""
+    def decimal_mark(self) -> str:
+        """The mark, if the table shows that it uses only one. That settles what 1.250 and 1,250 mean in it."""
         cells = pl.concat(self.cells.head(SAMPLE).get_columns())
-        commas, points = (
-            cells.str.contains(rf"^\D{{0,4}}\d+[{mark}](\d{{1,2}}|\d{{4,}})\D{{0,8}}$").any() for mark in ",."
-        )
-        return bool(commas and not points)
+
+        def shows(mark: str, other: str) -> bool:
+            fraction = rf"^\D{{0,4}}\d+[{mark}](\d{{1,2}}|\d{{4,}})\D{{0,8}}$"
+            # No price has three decimals, and no number has two decimal marks.
+            thousands = rf"\d{{1,3}}[{other}]\d{{3}}"
+            grouped = rf"^(\p{{Sc}} ?{thousands}|{thousands} ?(\p{{Sc}}|EUR)|{thousands}[{other}]\d{{3}}\D{{0,8}})$"
+            return bool(cells.str.contains(f"{fraction}|{grouped}").any())
+
+        comma, point = shows(",", "."), shows(".", ",")
+        return "" if comma == point else "," if comma else "."

@@ -135,7 +135,13 @@ class Cards:
         for low, high in catalog.intervals.values():
             if low.name in cells and high.name in cells:
                 facts.append((low, say.span(low.name, cells[low.name], cells[high.name])))
-        facts.sort(key=lambda pair: (pair[0].concept.name != "price", pair[0].concept.name in ("", "weight")))
+        facts.sort(
+            key=lambda pair: (
+                pair[0].concept.name != "price",
+                pair[0].concept.name != "capacity",
+                pair[0].concept.name in ("", "weight"),
+            )
+        )
         lines = [" · ".join(text for _, text in facts[:MOST_FACTS])]
 
         kinds = [
@@ -166,4 +172,5 @@ class Cards:
         differing = [
             name for name in catalog.variations(item) if name in cells and catalog.fields[name].concept.name != "price"
         ]
+        differing = [name for name in differing if catalog.fields[name].ask] or differing
         return {name: (say.fact if name in catalog.yes_and_no else say.cell)(name, cells[name]) for name in differing}

@@ -33,8 +33,10 @@ class Lexicon:
             if flag := catalog.yes_and_no.get(field.name):
                 # The field's name is then its value: "with parking".
                 if True in flag:
-                    for alias in {field.label, _without_verb(field.name), *synonyms.get(field.name, ())}:
-                        self.values[words(alias)].append(Attribute(field.name, flag[True]))
+                    for key in filter(
+                        None, set(map(words, (field.label, *_flag_names(field.name), *synonyms.get(field.name, ()))))
+                    ):
+                        self.values[key].append(Attribute(field.name, flag[True]))
                 continue
             for value in catalog.values[field.name]:
                 if key := _name_words(value) if field.concept.people else words(value):
@@ -159,10 +161,11 @@ class Lexicon:
                 self.senses.setdefault(("".join(key),), sense)
 
 
-def _without_verb(header: str) -> str:
-    """What a yes/no column is about: "parking" of has_parking."""
-    name = header_words(plain_name(header))
-    return " ".join(word for word in name if word not in load("cues")["flag_words"]) or header
+def _flag_names(header: str) -> set[str]:
+    """What a yes/no column is about: "parking" of has_parking, "vegan" of diet.vegan, "local" of host_is_local."""
+    verbs = "|".join(load("cues")["flag_words"])
+    pieces = re.split(rf"\b(?:{verbs})\b", " ".join(header_words(header.rpartition(".")[2])))
+    return {plain_name(header), *[piece for piece in pieces if piece.strip()][-1:]}
 
 
 def _own_unit(field: Field) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from convrec.catalog.fields import Field
+from convrec.catalog.intervals import end_of
 from convrec.language import load
 from convrec.language.concepts import Unit, concepts, unit_named
 from convrec.language.words import Phrases, by_meaning
@@ -126,7 +127,7 @@ class QuantityFinder:
             return [Mention(start, end, wish) for wish in self._across(field, amount, relation)]
         meaning: Meaning
         if field:
-            meaning = Within(field.name, self._bounds(field, amount, relation or field.concept.bare))
+            meaning = Within(field.name, self._bounds(field, amount, relation or _bare(field)))
         elif plain and not message.opens_clause(end) and not message.gap(end):
             return []  # part of a word, such as "3D"
         elif plain and not message.opens_clause(start) and not message.filler[start - 1]:
@@ -196,6 +197,14 @@ class QuantityFinder:
             for f in fields
             if self._extent[f.name].min <= amount.low * _scale(amount.unit, f) <= self._extent[f.name].max
         ]
+        following = (message.word(amount.end),)
+        known = (
+            self._lexicon.names_something(following)
+            or cues().starting(message.words, amount.end)
+            or following[0] in self._lexicon.names_with
+        )
+        if message.continues_with_content(amount.end) and not (known or amount.unit or named or hint or is_year):
+            return None  # "at least 2 bathrooms" counts something that the catalog doesn't
         guesses = [
             [field for field in fields if field.name == hint],
             [field for name in named for field in fields if field.name == name],
@@ -236,6 +245,12 @@ class QuantityFinder:
                 reach = NEAR_YEARS if field.concept.name == "year" else round(NEAR * low / step) * step
                 return Bounds(round(low - reach, 6), round(high + reach, 6))
         return Bounds(low, high)
+
+
+def _bare(field: Field) -> str:
+    """How a number without "under" or "over" is meant. A child of six can play what has a minimum age of five."""
+    limit = None if field.unit == "min" and field.name.lower().endswith("min") else end_of(field.name)
+    return field.concept.bare if not limit else "at_most" if limit[1] == "min" else "at_least"
 
 
 def _scale(said: Unit | None, field: Field) -> float:

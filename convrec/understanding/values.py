@@ -1,5 +1,6 @@
 """Finding values and people's names in a message: exact, inflected, by alias, by surname and misspelt."""
 
+import re
 from collections.abc import Iterator
 
 from rapidfuzz.distance import OSA
@@ -45,7 +46,12 @@ class ValueFinder:
             )
             if plain or not (key := max(inflected, key=lambda other: len("".join(other)), default=())):
                 return []
-        # "M", "10" and "other" are values only where their field is spoken of.
+        # "m", "10" and "other" are values only where their field is spoken of. A capital on its own is evidence too.
+        plain &= not (
+            key in self._lexicon.values
+            and re.fullmatch("[B-HJ-Z]", message.typed(start, end))
+            and " " in message.gap(start)
+        )
         if plain and not (senses[key] and self._pointed_at(message, start, end, senses[key][0], state)):
             return []
         if not senses[key]:

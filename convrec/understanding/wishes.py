@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
-from convrec.language.words import words
+from convrec.language.words import stem, words
 from convrec.state import About, Attribute, Bounds, Has, Indifferent, Lacks, Sort, State, Wish, Within, Word, fields_of
 from convrec.understanding.layers import (
     Act,
@@ -25,6 +25,7 @@ from convrec.understanding.layers import (
 )
 from convrec.understanding.message import Message
 
+MOST_COMPOUNDS = 50
 AGAINST = (Stance.AVOIDED, Stance.DISLIKED)
 
 
@@ -53,7 +54,9 @@ def stated_wishes(
             case Values() | Within() if stance == Stance.MENTIONED:
                 found.append((at, Unmet(text, "not-understood")))
             case Values(attributes) if stance in AGAINST:
-                found += [(at, Lacks(field, value, soft)) for field, value in attributes]
+                found += [
+                    (at, Lacks(*each, soft)) for attribute in attributes for each in _with_compounds(catalog, attribute)
+                ]
             case Values():
                 wanted.append(replace(mention, meaning=meaning))
             case Within(field, bounds) if stance in AGAINST:
@@ -130,6 +133,15 @@ def withdrawn_wishes(
                 yield wish
             case About() if any(isinstance(new, About) for new in fresh) and wish not in added:
                 yield wish
+
+
+def _with_compounds(catalog: Catalog, attribute: Attribute) -> list[Attribute]:
+    """Who avoids peanuts avoids peanut butter."""
+    field, roots = catalog.fields[attribute.field], set(map(stem, words(attribute.value)))
+    if field.role != "tags" or field.concept.people or not roots:
+        return [attribute]
+    others = (value for value in catalog.values[field.name] if roots < set(map(stem, words(value))))
+    return [attribute, *(Attribute(field.name, value) for value in islice(others, MOST_COMPOUNDS))]
 
 
 def _lists_on(message: Message, mention: Mention) -> bool:

@@ -8,6 +8,7 @@ import re
 import polars as pl
 
 from convrec.catalog import numbers
+from convrec.catalog.roles import sounds_internal
 from convrec.catalog.shops.folding import (
     AVAILABLE,
     first_of_product,
@@ -33,6 +34,7 @@ SHARED = {
 }
 PLACEHOLDER = "title"
 """The option name of a product that has no options."""
+FOR_MACHINES = re.compile(r"[_#]|(hide|hidden|exclude)\b", re.IGNORECASE)
 STANDARD_METAFIELD = re.compile(r"(.+) \(product\.metafields\.shopify\.[^)]+\)", re.IGNORECASE)
 
 
@@ -61,6 +63,8 @@ def fold(table: Table) -> Table:
     ]
     roles = {table.column(*names): role for names, role in SHARED.items()} | dict.fromkeys(metafields, "tags")
     columns = [shared(name) for name in roles if name] + options + [_available(table).alias(AVAILABLE)]
+    if tags := table.column("Tags"):
+        columns = [_public_tags(column) if column.name == tags else column for column in columns]
     if image := table.column(*IMAGE):
         columns.append(or_else(table.text("Variant Image", "Variant image URL"), shared(image)).alias(image))
 
@@ -84,6 +88,14 @@ def _option(table: Table, handle: pl.Series, number: int) -> tuple[pl.Series, pl
     pairs = pl.DataFrame({"handle": handle, "value": values})
     several = pairs.select((pl.col("value") != "").sum().over("handle") > 1).to_series()
     return names.set(placeholder, "").set(placeholder & several, "Option"), values
+
+
+def _public_tags(cells: pl.Series) -> pl.Series:
+    """Shops also tag products for their themes, apps and staff."""
+    lists, tag = cells.str.split(","), pl.element().str.strip_chars()
+    every = lists.explode().str.strip_chars().unique()
+    private = [text for text in every if FOR_MACHINES.match(text) or sounds_internal(text)]
+    return lists.list.eval(tag.filter(~tag.is_in(private))).list.join(", ")
 
 
 def _with_tagged(colours: pl.Series, tags: pl.Series) -> pl.Series:

@@ -4,13 +4,13 @@ A variation is a row of its own that names its parent by id or SKU, and takes fr
 """
 
 import re
-from datetime import date
+from itertools import count, takewhile
 
 import polars as pl
 
-from convrec.catalog import numbers
 from convrec.catalog.shops.folding import AVAILABLE, leaving_out, option_columns, or_else, with_roles
 from convrec.catalog.table import LIST_SEPARATOR, Table
+from convrec.catalog.tidying import on_sale
 
 PRICE = "Price"
 """What a customer pays today, which no one column of the export holds."""
@@ -47,8 +47,10 @@ def fold(table: Table) -> Table:
     hidden = unpublished | ((table.text("Visibility in catalog").str.to_lowercase() == "hidden") & ~is_variation)
     kept = ~pl.int_range(len(parent), eager=True).is_in(parent.filter(is_variation).implode())
     folded = table.with_columns(columns).keeping(kept)
-    count = int((hidden & (~is_variation | ~hidden.gather(parent))).sum())
-    folded = leaving_out(folded, (hidden | hidden.gather(parent)).filter(kept), count, "unpublished or hidden products")
+    left_out = int((hidden & (~is_variation | ~hidden.gather(parent))).sum())
+    folded = leaving_out(
+        folded, (hidden | hidden.gather(parent)).filter(kept), left_out, "unpublished or hidden products"
+    )
 
     roles: dict[str | None, str] = {own_id.name: "id", PRICE: "number"}
     roles |= {table.column(name): role for name, role in (PARENTS_OWN | INHERITED).items()}
@@ -77,23 +79,21 @@ def _parents(table: Table, is_variation: pl.Series) -> pl.Series:
 
 def _attributes(table: Table, is_variation: pl.Series) -> list[tuple[pl.Series, pl.Series]]:
     """Names and values, less those that the shop hides on its own pages."""
-    pairs, number = [], 1
-    while table.column(f"Attribute {number} name"):
-        shown = (
-            is_variation
-            | table.text("Type").str.contains("variable")
-            | (table.text(f"Attribute {number} visible") != "0")
-        )
-        values = _as_list(table.text(f"Attribute {number} value(s)")).set(~shown, "")
-        pairs.append((table.text(f"Attribute {number} name"), values))
-        number += 1
-    return pairs
+    numbered = takewhile(lambda number: table.column(f"Attribute {number} name"), count(1))
+    columns = [
+        [table.text(f"Attribute {number} {part}") for part in ("name", "value(s)", "visible")] for number in numbered
+    ]
+    # What variations differ by is always on show, as the choice between them.
+    chosen_by = [name for names, _, _ in columns for name in names.filter(is_variation).unique()]
+    return [
+        (names, _as_list(values).set((visible == "0") & ~names.is_in(chosen_by), ""))
+        for names, values, visible in columns
+    ]
 
 
 def _price(table: Table) -> pl.Series:
-    today, sale = date.today().isoformat(), table.text("Sale price")
-    starts, ends = (table.text(f"Date sale price {end}").str.slice(0, 10) for end in ("starts", "ends"))
-    running = (starts <= today) & ((ends == "") | (ends >= today)) & numbers.read(sale).values.is_not_null()
+    sale = table.text("Sale price")
+    running = on_sale(sale, *(table.text(f"Date sale price {end}").str.slice(0, 10) for end in ("starts", "ends")))
     return sale.zip_with(running, table.text("Regular price")).alias(PRICE)
 
 

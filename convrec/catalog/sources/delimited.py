@@ -17,7 +17,9 @@ csv.field_size_limit(1 << 24)
 
 
 def decoded(name: str, content: bytes) -> str:
-    best = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # The library's own ranking can prefer Windows-1252 for UTF-8 whose only other letter is €.
+    best = max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset, default=None)
     text = "\0" if best is None else str(best).lstrip("\ufeff")
     if "\0" in text or text[:1000].lstrip().startswith(("<", "%PDF")):
         raise ConvrecError(f"{name} is not a table; give a CSV, Excel, JSON, Parquet or SQLite file")

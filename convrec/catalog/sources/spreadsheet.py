@@ -12,7 +12,7 @@ from convrec.errors import ConvrecError, choices_for
 def read(name: str, content: bytes, sheet: str | None, most_rows: int | None) -> Table:
     """Without a sheet's name, the visible one that holds the most cells."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
         if sheet and sheet not in workbook.sheet_names:
             raise ConvrecError(f"{name} has no sheet {sheet!r}; {choices_for(sheet, workbook.sheet_names)}")
         visible = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]

@@ -77,10 +77,8 @@ def _chat(chat: Chat, token: Any, header: Any) -> list[Any]:
 
 def _workshop(blocks: Any, workshop: Workshop, token: Any, tabs: Any, views: list[Any]) -> None:
     with gr.Row(elem_id="uploads"):
-        catalog = gr.File(
-            label="Catalog: CSV, Excel, JSON, Parquet, or a shop's export", height=150, scale=2, elem_id="catalog"
-        )
-        interactions = gr.File(label="Optional: ratings, orders or clicks", height=150, elem_id="interactions")
+        catalog = gr.File(label="Your catalog", height=170, min_width=280, scale=2, elem_id="catalog")
+        interactions = gr.File(label="Ratings or orders (optional)", height=170, min_width=280, elem_id="interactions")
     columns = _html("columns", "workshop.js")
 
     private = {"api_visibility": "private"}

@@ -41,6 +41,7 @@ class _Draft:
     corrected: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     items: int = 0
+    bot: Bot | None = None
 
     @property
     def folder(self) -> Path:
@@ -58,15 +59,15 @@ class Workshop:
 
     def view(self, problem: object = None) -> str:
         draft = self._draft
-        command = (
-            f"convrec serve {shlex.quote(str(draft.folder))}" if draft and self._chat.bot is not self._served else None
-        )
+        command = f"convrec serve {shlex.quote(str(draft.folder))}" if draft and draft.bot is self._chat.bot else None
         return render.template(
             "workshop.html",
             draft=draft,
             roles=ROLES,
-            problem=problem and str(problem).replace(f"{_uploads()}/", ""),
+            problem=problem and _unrooted(str(problem)),
+            notes=list(map(_unrooted, draft.notes if draft else ())),
             command=command,
+            trying=self._chat.bot is not self._served,
         )
 
     def take_catalog(self, upload: str) -> tuple[None, str]:
@@ -110,7 +111,7 @@ class Workshop:
             manifest, _ = build(sources, draft.folder, lambda step, done, total: progress(done / total, step))
             draft.roles = {column["column"]: column["role"] for column in manifest.summary}
             draft.notes, draft.items = manifest.notes, manifest.items
-            self._chat.bot = Bot.load(draft.folder)
+            self._chat.bot = draft.bot = Bot.load(draft.folder)
         except ConvrecError as error:
             return self.view(error), *[gr.skip()] * (2 + len(VIEWS))
         return self.view(), gr.Tabs(selected="chat"), *self._chat.update(token)
@@ -141,3 +142,8 @@ def _columns(table: Table) -> list[dict[str, Any]]:
 
 def _uploads() -> Path:
     return user_data_path("convrec") / "uploads"
+
+
+def _unrooted(message: str) -> str:
+    """With uploads called by their own names, and not by where they are kept."""
+    return re.sub(rf"{re.escape(str(_uploads()))}.\w+.", "", message)
