@@ -212,7 +212,9 @@ class Catalog:
             return 0
         if field.concept.ease is not None:
             return field.concept.ease
-        return 0.8 if field.role != "number" and self.has_few_values(field.name) else 0.5
+        values = self.values[field.name]
+        in_plain_words = 2 * sum(any(map(str.isdigit, value)) for value in values[:FEW_VALUES]) < len(values)
+        return 0.65 if in_plain_words and self.has_few_values(field.name) else 0.4
 
     @cached_property
     def _all_edges(self) -> Any:

@@ -12,11 +12,14 @@ from convrec.errors import ConvrecError, choices_for
 def read(name: str, content: bytes, sheet: str | None, most_rows: int | None) -> Table:
     """Without a sheet's name, the visible one that holds the most cells."""
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if sheet and sheet not in workbook.sheet_names:
             raise ConvrecError(f"{name} has no sheet {sheet!r}; {choices_for(sheet, workbook.sheet_names)}")
         visible = [each.name for each in workbook.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        sheets = [workbook.get_sheet_by_name(each) for each in ([sheet] if sheet else visible or workbook.sheet_names)]
+        sheets = [
+            workbook.get_sheet_by_name(each, load_merged_cells=False)
+            for each in ([sheet] if sheet else visible or workbook.sheet_names)
+        ]
         chosen = max(sheets, key=lambda each: each.height * each.width)
         rows = chosen.to_python(skip_empty_area=False)
     except (CalamineError, ValueError) as error:
