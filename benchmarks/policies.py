@@ -1,4 +1,4 @@
-"""graph-dqn's shipped weights beside the planner, with simulated users on a bot that neither was tuned on.
+"""graph-dqn's shipped weights beside the planner, with simulated users on a bot that it was not trained on.
 
     python benchmarks/policies.py [BOT]
 

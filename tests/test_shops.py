@@ -154,3 +154,8 @@ def test_wishes_on_a_nested_file(saved, chat_with, message, titles):
 
 def test_a_count_of_something_unknown_is_not_taken_for_a_price(shopping):
     assert shopping.say("at least 2 pockets")["unmet"] and "range" not in shopping.state
+
+
+def test_titles_written_with_their_article_and_year_at_the_end(saved, chat_with):
+    chat = chat_with(Bot.load(saved('id,title\n1,"Ferry, The (1994)"\n2,Orchard (1997)\n3,Quarry (2003)\n')))
+    assert confirmed(chat.say("from the 90s, like the ferry")) == ["Orchard (1997)"]

@@ -12,22 +12,25 @@ from convrec.catalog import cells, numbers
 from convrec.catalog.catalog import ITEM, Catalog
 from convrec.catalog.fields import Field, plain_name
 from convrec.catalog.intervals import interval_ends, split_spans
-from convrec.catalog.roles import FEW_NUMBERS, tag_separator
+from convrec.catalog.roles import FEW_NUMBERS, named_role, tag_separator
 from convrec.catalog.shops import fold_export
 from convrec.catalog.sources import Source, read_table
 from convrec.catalog.table import Table
-from convrec.catalog.tidying import with_sale_prices, without_total
+from convrec.catalog.tidying import with_sale_prices, with_years, without_total
 from convrec.errors import ConvrecError
 from convrec.language import load
 from convrec.language.concepts import unit_in_header
-from convrec.language.words import by_meaning, header_words
+from convrec.language.words import header_words
 
 MOST_ROWS = 2_000_000
 
 
 def open_catalog(source: Source | Path) -> Table:
     """The table whose columns get roles."""
-    return split_spans(with_sale_prices(fold_export(without_total(read_table(source, MOST_ROWS)))))
+    table = read_table(source, MOST_ROWS)
+    for step in (without_total, fold_export, with_sale_prices, with_years, split_spans):
+        table = step(table)
+    return table
 
 
 def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Catalog, list[str]]:
@@ -87,8 +90,7 @@ def _typed(table: Table, field: Field, notes: list[str]) -> tuple[Field, pl.Seri
             unit = read.unit or unit_in_header(field.interval or plain_name(field.name)) or field.concept.unit
             return replace(field, unit=unit if field.role == "number" else ""), read.values
         case "available":
-            name = header_words(field.name)
-            kind = (by_meaning(load("columns")["roles"]).ending(name, len(name)) or (0, ""))[1]
+            kind = named_role(field.name)
             if kind == "ended":
                 return field, cells.filled(column).is_null()
             said = cells.yes_or_no(column, "stock").fill_null(numbers.read(column).values > 0)
@@ -137,6 +139,8 @@ def _makes_a_question(field: Field, column: pl.Series) -> bool:
 
 
 def _unread(table: Table, typed: pl.Series, field: Field) -> list[str]:
+    if field.role == "category" and named_role(field.name) in ("available", "offered", "withdrawn"):
+        return [f"The words in {field.name!r} aren't known to mean available or not, so every row is offered."]
     if field.role not in ("number", "popularity", "available"):
         return []
     written = cells.filled(table.cells[field.name])

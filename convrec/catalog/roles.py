@@ -107,7 +107,7 @@ def _role(table: Table, name: str) -> str:
     values = cells.filled(table.cells[name]).drop_nulls()
     if values.is_empty() or _is_internal(table, name):
         return "ignore"
-    role, is_count = _named_role(name), _mostly(numbers.read(values.head(SAMPLE)).values.is_not_null())
+    role, is_count = named_role(name), _mostly(numbers.read(values.head(SAMPLE)).values.is_not_null())
     is_flag = cells.yes_or_no(values, "stock").is_not_null()
     match role:
         case "id" if _standing(name, "id")[0] and ("." in name or values.n_unique() < len(table.cells)):
@@ -132,7 +132,7 @@ def _role(table: Table, name: str) -> str:
     return role or _role_by_cells(table, name)
 
 
-def _named_role(name: str) -> str | None:
+def named_role(name: str) -> str | None:
     parts = header_words(name)
     if len(parts) == 1 and parts[0].endswith("id") and _noun(parts[0][:-2]):
         return "id"

@@ -9,6 +9,7 @@ import polars as pl
 from convrec.catalog import numbers
 from convrec.catalog.table import Table
 from convrec.language import load
+from convrec.language.concepts import concept_of
 from convrec.language.words import header_words
 
 
@@ -18,6 +19,19 @@ def without_total(table: Table) -> Table:
         return table
     last = pl.int_range(len(table.cells), eager=True) == len(table.cells) - 1
     return table.keeping(~last).noting(f"Left out {table.where(-1)}, which is a total.")
+
+
+def with_years(table: Table) -> Table:
+    """Titles such as "Name (1999)" give a year column, if there is none."""
+    title = table.column(*load("columns")["roles"]["title"])
+    if not title or any(concept_of(name, numeric=True).name == "year" for name in table.cells.columns):
+        return table
+    years = table.cells[title].str.extract(r"\((1[5-9]\d\d|20\d\d)\)$")
+    if years.null_count() > len(years) / 5:
+        return table
+    return table.with_columns([years.fill_null("").alias("year")]).noting(
+        f"Took a column 'year' from the ends of {title!r}."
+    )
 
 
 def with_sale_prices(table: Table) -> Table:

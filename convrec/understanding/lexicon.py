@@ -192,6 +192,8 @@ def _title_forms(title: str, filler: frozenset[str]) -> set[tuple[int, Words]]:
     """The ways to name an item, each with how much of the title it keeps: WHOLE, PART or OPENING."""
     language, roman = load("cues"), load("numbers")["roman"]
     main, *others = (part.removeprefix("a.k.a.") for part in re.split(r"[()]", title))
+    name, comma, article = main.strip().rpartition(", ")
+    main = f"{article} {name}" if comma and article.lower() in language["articles"] else main
     parts = [words(part) for part in re.split("|".join(map(re.escape, language["title_cuts"])), main)]
     # A year in brackets, or "Part 2", tells items apart but names none.
     keys = (*parts, *map(words, others))

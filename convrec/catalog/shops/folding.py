@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import polars as pl
 
+from convrec.catalog.fields import plain_name
+from convrec.catalog.roles import sounds_internal
 from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
 from convrec.language.concepts import concepts
@@ -47,8 +49,12 @@ def leaving_out(table: Table, rows: pl.Series, count: int, what: str) -> Table:
 
 
 def with_roles(table: Table, roles: Mapping[str | None, str], unasked: Iterable[str | None]) -> Table:
-    """Every other column is ignored, as is one that is empty. Those with a role come first, in the order given."""
-    known = {name: role for name, role in roles.items() if name and (table.cells[name] != "").any()}
+    """Every other column is ignored, as is one that is empty or sounds internal. The rest come first, in order."""
+    known = {
+        name: role
+        for name, role in roles.items()
+        if name and (table.cells[name] != "").any() and not sounds_internal(plain_name(name))
+    }
     every = known | {name: "ignore" for name in table.cells.columns if name not in known}
     cells = pl.DataFrame([table.cells[name] for name in every])
     return replace(table, cells=cells, roles=every, unasked=frozenset(filter(None, unasked)))

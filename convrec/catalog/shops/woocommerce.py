@@ -84,7 +84,8 @@ def _attributes(table: Table, is_variation: pl.Series) -> list[tuple[pl.Series, 
         [table.text(f"Attribute {number} {part}") for part in ("name", "value(s)", "visible")] for number in numbered
     ]
     # What variations differ by is always on show, as the choice between them.
-    chosen_by = [name for names, _, _ in columns for name in names.filter(is_variation).unique()]
+    varied = {name for names, _, _ in columns for name in names.filter(is_variation)}
+    chosen_by = list(varied & {name for names, values, _ in columns for name in names.filter(values.str.contains(","))})
     return [
         (names, _as_list(values).set((visible == "0") & ~names.is_in(chosen_by), ""))
         for names, values, visible in columns
