@@ -155,7 +155,7 @@ class Bot:
             return self._tracker.understand(request.text, state, last.reply["act"] if last else None), request.text
         if request.feedback is not None:
             feedback = parse_feedback(request.feedback, self.catalog, state)
-            return Understanding(feedback), self._responder.label(feedback)
+            return Understanding(feedback), self._responder.echo.label(feedback)
 
         number = re.fullmatch(r"([0-9]{1,9})\.[0-9]+", request.option or "")
         offered = conversation.turn(int(number[1])) if number else None

@@ -159,3 +159,8 @@ def test_a_count_of_something_unknown_is_not_taken_for_a_price(shopping):
 def test_titles_written_with_their_article_and_year_at_the_end(saved, chat_with):
     chat = chat_with(Bot.load(saved('id,title\n1,"Ferry, The (1994)"\n2,Orchard (1997)\n3,Quarry (2003)\n')))
     assert confirmed(chat.say("from the 90s, like the ferry")) == ["Orchard (1997)"]
+
+
+def test_a_bare_number_takes_in_only_its_fractions(saved, chat_with):
+    bot = Bot.load(saved("name,screen\nSmall,13.3 inch\nMiddle,14 inch\nLarge,15.6 inch\n"))
+    assert confirmed(chat_with(bot).say("13 inch")) == ["Small"]

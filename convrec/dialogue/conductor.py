@@ -80,7 +80,7 @@ class Conductor:
                 # An item that is ruled out has no best variant, so it is looked up as if it weren't.
                 move = dialogue.recall(State(after.wishes), user, after.focus)
                 draft = (responder.facts if spoken_of else responder.acceptance)(feedback, after, move, user)
-            draft.taken = responder.confirmation(state, feedback, after)
+            draft.taken = responder.echo.confirmation(state, feedback, after)
             return after, draft
         if feedback == Feedback(restart=True) or (
             undone and not feedback.moves_search and not (state.question or state.displayed)

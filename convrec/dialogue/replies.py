@@ -5,19 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from convrec.dialogue.cards import Cards
+from convrec.dialogue.echo import Echo
 from convrec.dialogue.openers import openers
 from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
 from convrec.dialogue.turn import Dialogue, Insight, Move
 from convrec.dialogue.views import Json, state_view, wishes_view
 from convrec.recommender.signals import Signals
 from convrec.state import (
-    OPINIONS,
-    About,
     Attribute,
     Feedback,
     Has,
     Indifferent,
-    Lacks,
     Question,
     State,
     Wish,
@@ -27,7 +25,6 @@ from convrec.state import (
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.opinions import Unplaced
 
-OPINION_LABELS = {"liked": "Like {}", "disliked": "Not for me: {}", "seen": "Seen {}", "accepted": "Chose {}"}
 MOST_VALUES_TOLD = 15
 MOST_WAYS_OUT = 4
 
@@ -53,6 +50,7 @@ class Responder:
         self._greeting = greeting
         self._dialogue, self._catalog, self._slate = dialogue, dialogue.catalog, dialogue.recommender.settings.slate
         self.say = Phrasing(dialogue.catalog)
+        self.echo = Echo(dialogue.catalog, dialogue.judge, self.say)
         self._cards = Cards(dialogue, signals, self.say)
         self.openers = openers(dialogue.catalog, signals)
 
@@ -61,7 +59,7 @@ class Responder:
         return self._greeting or f"Tell me what you're after, and I'll find it among {count}."
 
     def move(self, before: State, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
-        draft = Draft("ask" if move.question else "recommend", taken=self.confirmation(before, feedback, state))
+        draft = Draft("ask" if move.question else "recommend", taken=self.echo.confirmation(before, feedback, state))
         draft.items, draft.insight = self._cards.cards(move.rows, state, user), move.insight
         matches = self._dialogue.matches(state)
         if move.question:
@@ -75,60 +73,6 @@ class Responder:
             label = f"New search like {self.say.items(feedback.liked)}"
             draft.options.append((label, {"restart": True, "liked": list(feedback.liked)}))
         return draft
-
-    def confirmation(self, before: State, feedback: Feedback, state: State) -> list[str]:
-        """What was taken from the message, so that a misreading shows."""
-        say, sentences = self.say, []
-        added = [wish for wish in state.wishes if wish not in before.wishes]
-        dropped = [wish for wish in before.wishes if wish not in state.wishes and not _is_superseded(wish, added)]
-        shrugs = [wish for wish in added if _is_shrug(wish, state)]
-        # Exclusions go last, or "no horror, thriller" would read as excluding both.
-        in_order = sorted((wish for wish in added if wish not in shrugs), key=lambda wish: isinstance(wish, Lacks))
-        taken = [phrase for phrase, _ in say.grouped(in_order)]
-        taken += [
-            f"no further wish on {self._catalog.fields[name].label}" for wish in shrugs for name in fields_of(wish)
-        ]
-        if feedback.liked:
-            taken.append(f"something like {say.items(feedback.liked)}")
-        if taken:
-            sentences.append(f"Got it: {', '.join(taken)}.")
-        if absent := [
-            f"“{wish.text}”" for wish in added if isinstance(wish, About) and not self._dialogue.judge.occurs(wish)
-        ]:
-            sentences.append(f"Nothing here mentions {joined(absent, 'or')}, so I can only go by what seems related.")
-        if dropped:
-            sentences.append(f"Dropped: {say.wishes(dropped)}.")
-        if forgotten := [
-            item for key in OPINIONS for item in getattr(feedback.remove, key) if item in getattr(before, key)
-        ]:
-            sentences.append(f"I've forgotten what you said of {say.items(forgotten)}.")
-        if left_out := [
-            item for item in (*feedback.seen, *feedback.reject) if item not in (*feedback.liked, *feedback.disliked)
-        ]:
-            sentences.append(f"I'll leave out {say.items(left_out)}.")
-        if feedback.disliked:
-            sentences.append(f"I'll steer away from {say.items(feedback.disliked)}.")
-        return sentences
-
-    def label(self, feedback: Feedback) -> str:
-        """Feedback in the person's voice, for a transcript."""
-        say, gone = self.say, feedback.remove
-        forgotten = [item for key in OPINIONS for item in getattr(gone, key)]
-        labels = [
-            "Start over" * feedback.restart,
-            "Undo" * feedback.undo,
-            "" if feedback.answer is None else joined(feedback.answer, "or") or "None of these",
-            say.wishes(feedback.wishes),
-            f"Drop: {say.wishes(gone.wishes)}" * bool(gone.wishes),
-            f"Forget {say.items(forgotten)}" * bool(forgotten),
-            *(OPINION_LABELS[key].format(say.items(ids)) for key in OPINIONS if (ids := getattr(feedback, key))),
-            f"Not {say.items(feedback.reject)}" * bool(feedback.reject),
-            f"Tell me about {say.items(feedback.inspect)}" * bool(feedback.inspect),
-            f"Why {say.items(feedback.why)}?" * bool(feedback.why),
-            "Show me some" * bool(feedback.show),
-            "Help me narrow it down" * feedback.ask,
-        ]
-        return ". ".join(capitalised(label) for label in labels if label)
 
     def facts(self, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
         """What the catalog says of some items, or why they were picked."""
@@ -241,7 +185,7 @@ class Responder:
             "unmet": [vars(part) for part in draft.unmet],
             "matches": self._dialogue.matches(state),
             "state": state_view(state),
-            "understood": self._understood(state),
+            "understood": self.echo.understood(state),
             "insight": draft.insight and self._insight(draft.insight),
         }
 
@@ -338,21 +282,6 @@ class Responder:
             return f"The catalog doesn't give its {label}."
         return f"{capitalised(label)}: {self.say.cell(name, cells[name]).rstrip('.')}."
 
-    def _understood(self, state: State) -> list[Json]:
-        """Each thing that the state holds, in words, with the feedback that takes it out."""
-        wishes = [wish for wish in state.wishes if not _is_shrug(wish, state)]
-        entries = [
-            ("wish" if is_hard(group[0]) else "preference", capitalised(phrase), wishes_view(group))
-            for phrase, group in self.say.grouped(wishes)
-        ]
-        entries += [
-            (key, OPINION_LABELS[key].format(self.say.item(item)), {key: [item]})
-            for key in OPINIONS
-            for item in getattr(state, key)[-50:]
-            if item in self._catalog.position
-        ]
-        return [{"kind": kind, "label": label, "feedback": {"remove": view}} for kind, label, view in entries]
-
     def _insight(self, insight: Insight) -> Json:
         ask, recommend = (
             round(value, 3) if math.isfinite(value) else None for value in insight.values or (math.nan,) * 2
@@ -368,17 +297,3 @@ class Responder:
 
 def _chosen(state: State, field: str) -> list[Wish]:
     return [wish for wish in state.wishes if isinstance(wish, Has) and not wish.soft and field in fields_of(wish)]
-
-
-def _is_shrug(wish: Wish, state: State) -> bool:
-    """Indifference to further values of a field that already has one."""
-    return isinstance(wish, Indifferent) and any(
-        other != wish and wish.field in fields_of(other) for other in state.wishes
-    )
-
-
-def _is_superseded(wish: Wish, added: list[Wish]) -> bool:
-    """A range that was only moved needs no word of its own."""
-    return not isinstance(wish, Has) and any(
-        type(new) is type(wish) and fields_of(new) == fields_of(wish) != () for new in added
-    )

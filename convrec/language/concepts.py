@@ -26,7 +26,7 @@ class Concept:
     avoided: str = ""
     ease: float | None = None
     unit: str = ""
-    bare: str = "near"
+    bare: str = "rounded"
     low: dict[str, list[str]] = field(default_factory=dict)
     high: dict[str, list[str]] = field(default_factory=dict)
 

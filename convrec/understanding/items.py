@@ -108,7 +108,7 @@ def find_positions(message: Message, state: State) -> Iterator[Mention]:
         if several and abs(place) == 1:
             ids = shown[:several] if place > 0 else shown[-several:]
         end += bool(several)
-        if not message.continues_with_content(end) or cues().starting(message.words, end):
+        if several or not message.continues_with_content(end) or cues().starting(message.words, end):
             ends.add(end)
             first = start - (message.word(start - 1) in (*load("cues")["articles"], *language["positions"]))
             yield Mention(first, end, Items(ids) if ids else Unmet(message.typed(first, end), "not-understood"))

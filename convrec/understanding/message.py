@@ -59,5 +59,6 @@ class Message:
 
     @property
     def is_question(self) -> bool:
-        openers = load("cues")["question_openers"]
-        return any(word in openers and self.opens_clause(at) for at, word in enumerate(self.words))
+        openers, joins = load("cues")["question_openers"], load("cues")["joins"]
+        starts = (at + (word in joins) for at, word in enumerate(self.words) if self.opens_clause(at))
+        return any(self.word(at) in openers for at in starts)

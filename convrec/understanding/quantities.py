@@ -241,6 +241,8 @@ class QuantityFinder:
                 return Bounds(max=high)
             case "at_least" if low == high or amount.period:
                 return Bounds(min=low)
+            case "rounded" if low == high and low % 1 == 0:
+                return Bounds(low, round(low + 1 - step, 6))
             case "near" if low == high:
                 reach = NEAR_YEARS if field.concept.name == "year" else round(NEAR * low / step) * step
                 return Bounds(round(low - reach, 6), round(high + reach, 6))

@@ -29,7 +29,12 @@ class Vocabulary:
     def is_everyday(self, word: str) -> bool:
         """Common enough that it is probably not meant as a name or a title."""
         common = self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
-        return common or word in self._filler or word in self.lower_case or not word[:1].isalpha()
+        return (
+            common
+            or word in self._filler
+            or (word in self.lower_case and self.is_english(word))
+            or not word[:1].isalpha()
+        )
 
     def is_english(self, word: str) -> bool:
         return word in self._ranks or stem(word) in self._ranks or word.removesuffix("s") in self._ranks

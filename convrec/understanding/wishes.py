@@ -36,7 +36,7 @@ def stated_wishes(
     found: list[tuple[int, Wish | Unmet]] = []
     wanted: list[Mention] = []
     ranges: dict[tuple[str, bool], dict[int, Bounds]] = {}
-    exact = {m.meaning.field for m in mentions if isinstance(m.meaning, Within)}
+    exact = {m.meaning.field for m in mentions if isinstance(m.meaning, Within | Comparison)}
     for mention in mentions:
         at, meaning, text = mention.start, mention.meaning, message.typed(mention.start, mention.end)
         stance, soft = reading.stances[at], at in reading.soft
