@@ -160,6 +160,7 @@ def test_an_error_shows_no_password_and_makes_no_database(tmp_path):
         ("id,name\n1,a\n1,b\n", "line 3: id '1' is also on line 2"),
         ('[{"id": 1, "name": "a"}, {"id": 1, "name": "b"}]', "record 2: id '1' is also on record 1"),
         ("id,name\n1,a\n2,\n", "line 3: the item has no 'name'"),
+        ("name,convrec:item\na,0\n", "rename it"),
         ("name,stock\na,0\n", "nothing to offer"),
         ('id,name\n1,"a\n2,b\n', "line 2: a quoted cell"),
         ("name,name\na,b\n", "two columns are named 'name'"),

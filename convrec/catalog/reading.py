@@ -35,6 +35,8 @@ def open_catalog(source: Source | Path) -> Table:
 
 def read_catalog(table: Table, roles: Mapping[str, str], noun: str) -> tuple[Catalog, list[str]]:
     """The catalog, and notes on every row and cell that is not in it as it was written."""
+    if ITEM in roles:
+        raise ConvrecError(f"{table.name} has a column named {ITEM!r}, which convrec keeps for itself; rename it")
     if "title" not in roles.values():
         named = ", ".join(table.cells.columns[:12])[:200]
         raise ConvrecError(
