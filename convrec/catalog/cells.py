@@ -34,6 +34,11 @@ def yes_or_no(column: pl.Series, *more: str) -> pl.Series:
     return plain.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
 
 
+def is_flags(column: pl.Series) -> bool:
+    """Whether every filled cell says yes or no."""
+    return not yes_or_no(filled(column).drop_nulls()).has_nulls()
+
+
 def is_ticks(column: pl.Series) -> bool:
     """Whether a cell holds a tick or nothing, so that nothing means no."""
     ticks = column.filter(column != "").str.to_lowercase()
@@ -82,6 +87,17 @@ def prose(column: pl.Series) -> pl.Series:
     marked_up = cells.str.contains(r"(?i)</[a-z][a-z0-9]*>|<br\s*/?>|<p>|&(amp|nbsp|quot|#\d+);")
     texts = {cell: _PlainText.of(cell) or None for cell in cells.filter(marked_up).unique()}
     return cells.replace(texts) if texts else cells
+
+
+def first_of_group(column: pl.Series, groups: pl.Series) -> pl.Series:
+    """For each row, the first cell of its group that isn't null."""
+    first = pl.col("cell").drop_nulls().first().over("group").alias(column.name)
+    return pl.DataFrame({"cell": column, "group": groups}).select(first).to_series()
+
+
+def values_in(cell: str | list[str]) -> list[str]:
+    """A category's one value, or the tags."""
+    return cell if isinstance(cell, list) else [cell]
 
 
 def value_key(value: str) -> str:

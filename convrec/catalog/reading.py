@@ -10,7 +10,7 @@ import polars as pl
 
 from convrec.catalog import cells, numbers
 from convrec.catalog.catalog import ITEM, Catalog
-from convrec.catalog.fields import Field, plain_name
+from convrec.catalog.fields import WISH_ROLES, Field, plain_name
 from convrec.catalog.intervals import interval_ends, split_spans
 from convrec.catalog.roles import FEW_NUMBERS, named_role, tag_separator
 from convrec.catalog.shops import fold_export
@@ -107,16 +107,12 @@ def _typed(table: Table, field: Field, notes: list[str]) -> tuple[Field, pl.Seri
                 return field, (column != "").replace_strict({True: "yes", False: "no"}, return_dtype=pl.String)
             if table.decimal_mark == ",":
                 column = column.str.replace(r"^(\d+),(\d+\D*)$", "$1.$2")  # a size, say
-            return field, _as_flags(column) if _is_flag(column) else cells.categories(column, people)
+            return field, _as_flags(column) if cells.is_flags(column) else cells.categories(column, people)
         case "link" | "image":
             return field, cells.address(column)
         case "text":
             return field, cells.prose(column)
     return field, cells.listed(column)
-
-
-def _is_flag(column: pl.Series) -> bool:
-    return not cells.yes_or_no(cells.filled(column).drop_nulls()).has_nulls()
 
 
 def _as_flags(column: pl.Series) -> pl.Series:
@@ -129,7 +125,7 @@ def _as_flags(column: pl.Series) -> pl.Series:
 def _makes_a_question(field: Field, column: pl.Series) -> bool:
     """Whether a shop assistant would ask about it: not a tally, a specification or one end of an interval."""
     values = (column.explode() if field.role == "tags" else column).drop_nulls().unique()
-    if field.end or field.role not in ("number", "category", "tags"):
+    if field.end or field.role not in WISH_ROLES:
         return False
     if field.concept.name:
         return True
@@ -161,9 +157,9 @@ def _grouped(table: Table, rows: pl.DataFrame, fields: list[Field]) -> pl.DataFr
     title = next(field.name for field in fields if field.role == "title")
     shared = [field.name for field in fields if field.role in ("title", "text", "image", "link", "popularity")]
     if rows[ITEM].is_duplicated().any():
-        rows = rows.with_columns(rows[name].fill_null(_first_of_item(rows, name)) for name in shared)
+        rows = rows.with_columns(rows[name].fill_null(cells.first_of_group(rows[name], rows[ITEM])) for name in shared)
     _require(table, rows[title])
-    if len(strangers := (rows[title] != _first_of_item(rows, title)).arg_true()):
+    if len(strangers := (rows[title] != cells.first_of_group(rows[title], rows[ITEM])).arg_true()):
         item = rows[ITEM][strangers[0]]
         first = table.where((rows[ITEM] == item).arg_true()[0])
         raise table.error(strangers[0], f"id {item!r} is also on {first}, under another title; give each its own")
@@ -185,8 +181,3 @@ def _require(table: Table, column: pl.Series) -> pl.Series:
             column.is_null().arg_true()[0], f"the item has no {column.name!r}; fill it in, or delete the row"
         )
     return column
-
-
-def _first_of_item(rows: pl.DataFrame, name: str) -> pl.Series:
-    pairs = pl.DataFrame({"item": rows[ITEM], "cell": rows[name]})
-    return pairs.select(pl.col("cell").drop_nulls().first().over("item")).to_series()

@@ -107,11 +107,13 @@ def _role(table: Table, name: str) -> str:
     values = cells.filled(table.cells[name]).drop_nulls()
     if values.is_empty() or _is_internal(table, name):
         return "ignore"
-    role, is_count = named_role(name), _mostly(numbers.read(values.head(SAMPLE)).values.is_not_null())
+    if (role := named_role(name)) is None:
+        return _role_by_cells(table, name)
+    is_count = _mostly(numbers.read(values.head(SAMPLE)).values.is_not_null())
     is_flag = cells.yes_or_no(values, "stock").is_not_null()
     match role:
         case "id" if _standing(name, "id")[0] and ("." in name or values.n_unique() < len(table.cells)):
-            # The id of something else, such as a category, unless the rows that share it have one title.
+            # The id of something else, such as a category, unless it is named for a kind of item.
             return "id" if _noun(header_words(name)[0].removesuffix("id")) else "ignore"
         case "title" if values.str.contains(LIST_SEPARATOR).any() or (
             "." in name and concept_of(plain_name(name), False).name
@@ -166,7 +168,7 @@ def _role_by_cells(table: Table, name: str) -> str:
         return "ignore"
     if cells.is_ticks(values):
         return "category"
-    if values.n_unique() <= 6 and not cells.yes_or_no(values).has_nulls() and not concept_of(name, numeric=True).name:
+    if values.n_unique() <= 6 and cells.is_flags(values) and not concept_of(name, numeric=True).name:
         return "category"
 
     end = interval_ends(table.cells.columns).get(name)

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from convrec.catalog.cells import values_in
 from convrec.catalog.interactions import LIKE
 from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
 from convrec.dialogue.turn import Dialogue
@@ -118,11 +119,7 @@ class Cards:
 
     def _attributes(self, cells: dict[str, Any]) -> set[Attribute]:
         fields = [field.name for field in self._catalog.having("category", "tags") if field.name in cells]
-        return {
-            Attribute(name, v)
-            for name in fields
-            for v in (cells[name] if isinstance(cells[name], list) else [cells[name]])
-        }
+        return {Attribute(name, value) for name in fields for value in values_in(cells[name])}
 
     def _facts(self, cells: dict[str, Any]) -> list[str]:
         """A few short lines: the numbers together, then the categories and tags that tell items apart."""

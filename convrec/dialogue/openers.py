@@ -5,6 +5,7 @@ from statistics import median_low
 from typing import Any
 
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.cells import values_in
 from convrec.dialogue.phrasing import Phrasing, capitalised
 from convrec.recommender.signals import Signals
 from convrec.state import Bounds, Lacks, Within
@@ -37,7 +38,7 @@ def openers(catalog: Catalog, signals: Signals) -> list[str]:
     found = [f"Something like {title}" for title in titles if len(title) <= LONGEST_TITLE][:1]
     found += [f"Anything {say.fact(name, value)}" for name in people[-1:] for value in _commonest(items, name)[:1]]
     if kinds and (values := _commonest(items, name := kinds[0].name)):
-        typical = [item for item in items if values[0] in _values(item, name)]
+        typical = [item for item in items if values[0] in values_in(item.get(name, []))]
         ranges = [say.wish(wish) for number in numbers if (wish := _usual_range(catalog, typical, number))]
         found.insert(0, ", ".join([say.fact(name, values[0]), *ranges[:1]]))
         if kinds[0].role == "tags" and len(values) > 2:
@@ -51,16 +52,13 @@ def _best_known(catalog: Catalog, signals: Signals) -> list[Cells]:
     connections = catalog.layout.item_edges @ (catalog.renown * (catalog.renown < RARE))
     fame = signals.popularity().cpu().numpy() + connections + 1e-4 * catalog.layout.lot
     rows = catalog.first_rows[fame.argsort()[::-1][:SAMPLE]]
-    return [catalog.cells(row) for row in rows[catalog.layout.available[rows]].tolist()]
-
-
-def _values(item: Cells, field: str) -> list[str]:
-    cell = item.get(field, [])
-    return cell if isinstance(cell, list) else [cell]
+    return [catalog.cells(row) for row in rows[catalog.available[rows]].tolist()]
 
 
 def _commonest(items: list[Cells], field: str) -> list[str]:
-    return [value for value, _ in Counter(value for item in items for value in _values(item, field)).most_common()]
+    return [
+        value for value, _ in Counter(value for item in items for value in values_in(item.get(field, []))).most_common()
+    ]
 
 
 def _usual_range(catalog: Catalog, items: list[Cells], field: str) -> Within | None:

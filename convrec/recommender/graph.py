@@ -1,6 +1,7 @@
 """A catalog as tensors: rows, the items they group into, and the attributes they have."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Layout:
     lot: NDArray[np.float32]
     """(items,): a number in [0, 1) that breaks ties and says nothing of an item's id or position."""
 
-    @property
+    @cached_property
     def item_edges(self) -> Any:
         """Sparse (items, attributes): whether any of the item's rows has the attribute."""
         rows = np.arange(len(self.row_item))

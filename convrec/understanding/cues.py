@@ -40,6 +40,11 @@ def lone_phrases() -> Phrases[str]:
 
 
 @cache
+def pronouns() -> Phrases[str]:
+    return by_meaning(load("numbers")["references"])
+
+
+@cache
 def nouns_for(noun: str) -> frozenset[str]:
     """The words for an item: the catalog's own, its synonyms, and their plurals."""
     kind = next((kind for kind in load("columns")["nouns"] if noun in kind), [noun.casefold()])

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from convrec.language import load
-from convrec.language.words import by_meaning
 from convrec.state import State
-from convrec.understanding.cues import OPINION_CUES, cues, lone_phrases
+from convrec.understanding.cues import OPINION_CUES, cues, lone_phrases, pronouns
 from convrec.understanding.layers import Items, Mention, Unmet
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
@@ -116,9 +115,8 @@ def find_positions(message: Message, state: State) -> Iterator[Mention]:
 
 def find_pronouns(message: Message, state: State, earlier: Sequence[Mention], asks_about: bool) -> Iterator[Mention]:
     """ "It" is mostly a mere word, as in "make it short". It names an item only if it is judged or asked about."""
-    pronouns = by_meaning(load("numbers")["references"])
     for start in range(len(message)):
-        if not (found := pronouns.starting(message.words, start)):
+        if not (found := pronouns().starting(message.words, start)):
             continue
         end, number = found
         judged = is_judged(message, start, end)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from convrec.catalog.cells import first_of_group
 from convrec.catalog.fields import plain_name
 from convrec.catalog.roles import sounds_internal
 from convrec.catalog.table import Table
@@ -16,8 +17,7 @@ AVAILABLE = "Available"
 
 def first_of_product(cells: pl.Series, product: pl.Series) -> pl.Series:
     """For each row, the first filled cell among its product's rows."""
-    first = pl.col("cell").replace("", None).drop_nulls().first().over("product").fill_null("")
-    return pl.DataFrame({"cell": cells, "product": product}).select(first.alias(cells.name)).to_series()
+    return first_of_group(cells.replace("", None), product).fill_null("")
 
 
 def or_else(cells: pl.Series, others: pl.Series) -> pl.Series:
