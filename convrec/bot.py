@@ -56,7 +56,9 @@ class Bot:
         compiler = Compiler(self.catalog, recommender, prior, stored.interactions, index)
         self.dialogue = Dialogue(self.catalog, compiler, recommender, policy)
         config = config_of(stored.document)
-        self._tracker = Tracker.standard(self.catalog, index, encoder, settings.slate, config.synonyms)
+        self.tracker = Tracker.standard(
+            self.catalog, index, encoder, compiler.judge.matching, settings.slate, config.synonyms
+        )
         self._responder = Responder(self.dialogue, prior.signals, config.greeting.strip())
         self._conductor = Conductor(self.dialogue, self._responder)
         self._locks = [threading.Lock() for _ in range(LOCKS)]
@@ -152,7 +154,7 @@ class Bot:
         """What the request means, and the request in words."""
         state = last.state if last else State()
         if request.text is not None:
-            return self._tracker.understand(request.text, state, last.reply["act"] if last else None), request.text
+            return self.tracker.understand(request.text, state, last.reply["act"] if last else None), request.text
         if request.feedback is not None:
             feedback = parse_feedback(request.feedback, self.catalog, state)
             return Understanding(feedback), self._responder.echo.label(feedback)

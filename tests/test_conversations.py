@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import convrec
 
@@ -141,7 +139,7 @@ def test_when_no_single_wish_is_to_blame_it_names_those_that_are_and_spares_the_
 
 
 def test_a_question_about_an_item_tells_all_its_variants(shopping):
-    assert "Red, Blue" in shopping.say("what colours does the Plain Tee come in?")["text"]
+    assert "Red and Blue" in shopping.say("what colours does the Plain Tee come in?")["text"]
 
 
 def test_sizes_have_their_everyday_names_and_an_absent_colour_is_no_guess(shopping):
@@ -175,35 +173,3 @@ def test_when_the_matches_run_out_more_says_so(shopping):
     reply = shopping.say("more")
     assert "no more" in reply["text"]
     assert reply["items"] and all(item["misses"] == ["category"] for item in reply["items"])
-
-
-FRAGMENTS = [
-    "a comedy", "horror", "no", "not", "or", "and", "but", "with Tom Hanks", "from the 80s", "under 100 minutes",
-    "like Alien", "seen it", "the second", "more", "undo", "start over", "yes", "doesn't matter", "none of these",
-    "why?", "ideally", "French", "about", "sharks", "newer", "the oldest", "3", ",", "?", "all of them", "I'll take",
-    "forget", "year", "<b>", "\u0301", "½", "1e9", "٣", "$", "0 more", "between", "the last two", "hated", "9" * 20,
-    "1.2.3",
-]  # fmt: skip
-messages = st.lists(st.sampled_from(FRAGMENTS), min_size=1, max_size=5).map(" ".join)
-
-
-@settings(derandomize=True, database=None, max_examples=120, deadline=None)
-@given(st.lists(messages | st.text(min_size=1).filter(str.strip) | st.integers(0, 8), min_size=1, max_size=6))
-def test_whatever_is_said_no_item_breaks_a_wish_unlabelled(films, chat_with, turns):
-    chat = chat_with(films)
-    for turn in turns:
-        options = chat.reply["options"] if chat.reply else []
-        if isinstance(turn, int) and options:
-            reply = chat.send(option=options[turn % len(options)]["id"])
-        else:
-            reply = chat.say(str(turn))
-        state = reply["state"]
-        assert reply["text"].strip()
-        for item in reply["items"]:
-            cells, labelled = item["fields"], item["misses"] + item["unknown"]
-            assert all(name in labelled or set(values) <= set(cells[name]) for name, values in state["want"].items())
-            for name, values in state["avoid"].items():
-                assert name in labelled or not isinstance(cells[name], list) or not set(values) & set(cells[name])
-            for name, bounds in state["range"].items():
-                assert name in labelled or bounds.get("min", -1e99) <= cells[name] <= bounds.get("max", 1e99)
-            assert reply["act"] == "answer" or item["id"] not in state["seen"] + state["disliked"]

@@ -71,11 +71,26 @@ class Catalog:
     def cells_of(self, item: str) -> dict[str, Any]:
         return self.cells(int(self.first_rows[self.position[item]]))
 
+    def rows_of(self, item: str) -> NDArray[np.int64]:
+        """Its variants."""
+        position = self.position[item]
+        if len(self.ids) == len(self.rows):
+            return self.first_rows[position : position + 1]
+        return np.flatnonzero(self._row_item == position)
+
+    def items_at(self, rows: NDArray[np.int64]) -> list[str]:
+        return [self.ids[position] for position in self._row_item[rows].tolist()]
+
+    def one_row_each(self, chosen: NDArray[np.bool_]) -> NDArray[np.int64]:
+        """The first chosen row of each item, so that one with many variants counts once."""
+        rows = np.flatnonzero(chosen)
+        return rows[np.unique(self._row_item[rows], return_index=True)[1]]
+
     def variations(self, item: str) -> dict[str, list[Any]]:
         """The wishable fields in which an item's variants differ, each with the values that are available."""
         if len(self.ids) == len(self.rows):
             return {}
-        rows = np.flatnonzero(self._row_item == self.position[item])
+        rows = self.rows_of(item)
         variants, available = (
             self.rows[rows],
             self.rows[rows[self.available[rows]] if self.available[rows].any() else rows],
@@ -127,7 +142,10 @@ class Catalog:
     @cached_property
     def renown(self) -> NDArray[np.float64]:
         """(attributes,): the share of all popularity that the attribute's rows hold."""
-        weights = np.exp(self.popularity[self._row_item])
+        return self.renown_among(np.ones(len(self.rows), bool))
+
+    def renown_among(self, rows: NDArray[np.bool_]) -> NDArray[np.float64]:
+        weights = np.exp(self.popularity[self._row_item]) * rows
         return self._all_edges.T @ weights / weights.sum()
 
     @cached_property

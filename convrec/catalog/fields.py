@@ -32,7 +32,9 @@ class Field:
 
     @cached_property
     def concept(self) -> Concept:
-        return concept_of(self._plain_name, self.role == "number") if self.role in WISH_ROLES else Concept()
+        if self.role not in (*WISH_ROLES, "detail"):
+            return Concept()
+        return concept_of(self._plain_name, self.role == "number", self.role == "detail")
 
     @cached_property
     def label(self) -> str:

@@ -1,5 +1,6 @@
 """What each column of a catalog is for, inferred from its name and its cells."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 
@@ -12,12 +13,13 @@ from convrec.catalog.table import LIST_SEPARATOR, Table
 from convrec.errors import ConvrecError, choices_for
 from convrec.language import load
 from convrec.language.concepts import concept_of
-from convrec.language.words import Phrases, by_meaning, header_words, plural
+from convrec.language.words import Phrases, by_meaning, header_words, plural, words
 
 MOSTLY = 0.9
 PROSE_WORDS = 10
 FEW_NUMBERS = 12
 SAMPLE = 50_000
+NOUN_SAMPLE, NOUN_SHARE = 300, 0.35
 _COORDINATES = r"^\W*-?\d{1,3}[.,]\d{3,}[^\d-]+-?\d{1,3}[.,]\d{3,}\W*$"
 _CODE = r"^('?\+?\(?\d[\d ()-]{7,}|\d[.,]\d+[eE]\+\d\d|[0-9a-fA-F-]{16,}|\S+@\S+\.\w+)$"
 _DATE = r"^(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})"
@@ -53,7 +55,15 @@ def infer_noun(table: Table, roles: Mapping[str, str]) -> str:
     naming = [name for name in roles if roles[name] in ("id", "title")]
     hints = header_words(" ".join([table.name.replace("\\", "/").rpartition("/")[2], *naming]))
     nouns = [noun for word in hints if (noun := _noun(word))]
-    return next((noun for noun in nouns if noun != "item"), "item")
+    return next((noun for noun in nouns if noun != "item"), None) or _noun_in_cells(table, roles)
+
+
+def _noun_in_cells(table: Table, roles: Mapping[str, str]) -> str:
+    """The word for an item that many of the rows use, if any."""
+    names = [name for name in roles if roles[name] in ("title", "text", "category")]
+    rows = [set(words(" ".join(row))) for row in table.cells.select(names).head(NOUN_SAMPLE).fill_null("").iter_rows()]
+    uses = Counter(noun for row in rows for noun in set(filter(None, map(_noun, row))))
+    return next((noun for noun, count in uses.most_common(1) if count >= max(10, NOUN_SHARE * len(rows))), "item")
 
 
 def tag_separator(column: pl.Series) -> str | None:

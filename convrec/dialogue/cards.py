@@ -47,10 +47,10 @@ class Cards:
                 (missed if verdict.known[0, row] else unknown).append(wish)
         unknown_fields = [name for wish in unknown for name in fields_of(wish) if name not in cells]
 
-        reasons = [reason for wish in met for reason in self._reasons(wish, cells)]
+        reasons = [reason for wish in met for reason in self.reasons(wish, cells)]
         why = [capitalised(", ".join(dict.fromkeys(reasons)))] if reasons else []
-        if resembles:
-            why.append(self._likeness(cells, resembles, asked_for=resembles in state.anchors))
+        likeness = resembles and self._likeness(cells, resembles, asked_for=resembles in state.anchors)
+        why += [likeness] if likeness else []
         caveats = [f"Doesn't meet: {say.wishes(missed)}"] if missed else []
         if unknown:
             caveats.append(
@@ -73,9 +73,10 @@ class Cards:
             "facts": self._facts({name: cell for name, cell in cells.items() if name not in naming}),
             "summary": shortened(texts[0], SUMMARY_LENGTH) if texts else None,
             "caveat": ". ".join(caveats) or None,
+            "likeness": likeness,
         }
 
-    def _reasons(self, wish: Wish, cells: dict[str, Any]) -> list[str]:
+    def reasons(self, wish: Wish, cells: dict[str, Any]) -> list[str]:
         match wish:
             case Has(attributes):
                 return [self._say.fact(*attribute) for attribute in attributes if attribute in self._attributes(cells)]

@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from convrec.dialogue.replies import Draft, Responder
+from convrec.dialogue.drafts import Draft
+from convrec.dialogue.replies import Responder
 from convrec.dialogue.turn import Dialogue
 from convrec.errors import BadRequest
 from convrec.settings import LONGEST_LIST
 from convrec.state import Feedback, State
 from convrec.understanding.layers import Act, Unmet
+from convrec.understanding.queries import Query
 from convrec.understanding.tracker import Understanding
 
 MOST_TURNS = 1000
@@ -69,19 +71,13 @@ class Conductor:
         return replace(after, turns=turns + 1), draft
 
     def _reply(self, state: State, heard: Understanding, user: str | None, undone: bool) -> tuple[State, Draft]:
-        dialogue, responder, feedback = self._dialogue, self._responder, heard.feedback
-        spoken_of = tuple(dict.fromkeys((*feedback.inspect, *feedback.why)))
-        if heard.unplaced or spoken_of or feedback.accepted:
+        dialogue, responder, feedback, query = self._dialogue, self._responder, heard.feedback, heard.query
+        asks_catalog = query and query.kind in (Act.COUNT, Act.VALUES) and not feedback.show
+        if heard.unplaced or heard.doubt or feedback.inspect or feedback.why or feedback.accepted or asks_catalog:
             after = state.apply(feedback) if feedback.moves_search else state
-            if heard.unplaced:
-                after, draft = replace(after, unplaced=heard.unplaced.key), responder.which_one(heard.unplaced)
-            else:
-                after = replace(after, focus=spoken_of or feedback.accepted)
-                # An item that is ruled out has no best variant, so it is looked up as if it weren't.
-                move = dialogue.recall(State(after.wishes), user, after.focus)
-                draft = (responder.facts if spoken_of else responder.acceptance)(feedback, after, move, user)
-            draft.taken = responder.echo.confirmation(state, feedback, after)
-            return after, draft
+            taken = responder.echo.confirmation(state, feedback, after)
+            after, draft = self._without_policy(after, heard, user)
+            return after, replace(draft, taken=taken)
         if feedback == Feedback(restart=True) or (
             undone and not feedback.moves_search and not (state.question or state.displayed)
         ):
@@ -90,12 +86,39 @@ class Conductor:
             )
         if feedback.moves_search:
             after, move = dialogue.take_turn(state, feedback, user)
-            return after, responder.move(state, feedback, after, move, user)
+            draft = responder.move(state, feedback, after, move, user)
+            if query and query.fields and query.is_brief and move.rows:  # "Thai food, and what's the address?"
+                draft.sentences.append(f"\n{responder.answers.facts(move.rows, query.fields)}")
+            return after, draft
         if undone:
             return state, responder.move(state, Feedback(), state, dialogue.recall(state, user, state.displayed), user)
-        if heard.asks_values_of and heard.talk is None and not heard.unmet:
-            return state, responder.values_of(heard.asks_values_of)
         return state, responder.talk(heard.talk, state, puzzled=bool(heard.unmet) or feedback.undo)
+
+    def _without_policy(self, state: State, heard: Understanding, user: str | None) -> tuple[State, Draft]:
+        """A clarifying question, an answer or a farewell."""
+        responder, feedback, query = self._responder, heard.feedback, heard.query or Query()
+        if heard.unplaced:
+            return replace(state, unplaced=heard.unplaced.key, focus=heard.unplaced.items), responder.which_one(
+                heard.unplaced
+            )
+        if heard.doubt:
+            return replace(state, question=heard.doubt), responder.doubt(heard.doubt)
+        spoken_of = tuple(dict.fromkeys((*feedback.inspect, *feedback.why)))
+        if not (spoken_of or feedback.accepted):
+            return state, (responder.answers.count if query.kind == Act.COUNT else responder.answers.values)(
+                query, state
+            )
+        # An item that is ruled out has no best variant, so it is looked up as if it weren't.
+        move = self._dialogue.recall(State(state.wishes), user, spoken_of or feedback.accepted)
+        if not move.rows:
+            return state, Draft("answer", [f"Sorry, that {responder.say.noun} is no longer listed."])
+        if spoken_of:
+            draft = responder.answers.about_items(feedback, query, state, move, user)
+        else:
+            draft = responder.acceptance(feedback, state, move, user)
+            if query.fields:
+                draft.sentences.insert(1, responder.answers.facts(move.rows, query.fields))
+        return replace(state, focus=tuple(card["id"] for card in draft.items)), draft
 
     def _without_stale(self, state: State) -> tuple[State, list[Unmet]]:
         """Drops whatever a rebuild has removed from the catalog, to be reported once."""

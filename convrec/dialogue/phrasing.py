@@ -32,6 +32,9 @@ class Phrasing:
     def count(self, items: int) -> str:
         return f"{items:,} {self.noun if items == 1 else self.nouns}"
 
+    def matching(self, items: int) -> str:
+        return f"{self.count(items)} {'matches' if items == 1 else 'match'}."
+
     def item(self, item: str) -> str:
         """Its title, with the year if another item has the same."""
         catalog = self._catalog
@@ -61,6 +64,28 @@ class Phrasing:
         if field.role == "number":
             return text if _speaks_for_itself(field) else f"{field.label} {text}"
         return (field.concept.wanted or f"{_literal(field.label)}: {{}}").format(text)
+
+    def told(self, title: str, name: str, cell: Any) -> str:
+        """One fact about an item, as a sentence."""
+        field = self._fields[name]
+        if cell in (None, []):
+            return f"The catalog doesn't give the {field.label} of {title}."
+        text = (
+            joined(self.cell(name, part) for part in cell) if isinstance(cell, list) else self.cell(name, cell)
+        ).rstrip(".")
+        if field.role == "text":
+            return f"{title}: {text}."
+        is_usual = field.concept.told and not (
+            field.friendly_name or field.end or (field.role == "number" and isinstance(cell, list))
+        )
+        return f"{title} {field.concept.told.format(text)}." if is_usual else f"{title} – {field.label}: {text}."
+
+    def extreme(self, sort: Sort) -> str:
+        """ "Cheapest", "highest in memory"."""
+        field, scales = self._fields[sort.field], self._catalog.scales
+        words = scales[sort.field][0] if sort.field in scales else field.concept
+        own = (words.high if sort.descending else words.low).get("extreme")
+        return own[0] if own else f"{'highest' if sort.descending else 'lowest'} in {field.label}"
 
     def span(self, name: str, low: float, high: float) -> str:
         """An interval's two ends as one fact: "2 to 6 people", "age 8 to 12"."""
@@ -151,11 +176,8 @@ class Phrasing:
                 return f"about “{shortened(text, 80)}”"
             case Indifferent(name):
                 return f"any {self._fields[name].label}"
-            case Sort(name, descending):
-                field = self._fields[name]
-                words = self._catalog.scales[name][0] if name in self._catalog.scales else field.concept
-                extreme = (words.high if descending else words.low).get("extreme")
-                return f"{extreme[0] if extreme else ('highest ' if descending else 'lowest ') + field.label} first"
+            case Sort():
+                return f"{self.extreme(wish)} first"
         raise AssertionError(wish)
 
     def _range(self, field: Field, bounds: Bounds) -> str:

@@ -1,18 +1,17 @@
 """Replies: templates filled with the catalog's facts, so that nothing is invented."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
 
+from convrec.dialogue.answers import Answers
 from convrec.dialogue.cards import Cards
+from convrec.dialogue.drafts import Draft, choice_options
 from convrec.dialogue.echo import Echo
 from convrec.dialogue.openers import openers
-from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
+from convrec.dialogue.phrasing import Phrasing, joined, shortened
 from convrec.dialogue.turn import Dialogue, Insight, Move
 from convrec.dialogue.views import Json, state_view, wishes_view
 from convrec.recommender.signals import Signals
 from convrec.state import (
-    Attribute,
     Feedback,
     Has,
     Indifferent,
@@ -25,24 +24,7 @@ from convrec.state import (
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.opinions import Unplaced
 
-MOST_VALUES_TOLD = 15
 MOST_WAYS_OUT = 4
-
-
-@dataclass
-class Draft:
-    """A reply in the making."""
-
-    act: str
-    sentences: list[str] = field(default_factory=list)
-    taken: list[str] = field(default_factory=list)
-    """Sentences that confirm what was taken from the message."""
-    items: list[Json] = field(default_factory=list)
-    question: Question | None = None
-    options: list[tuple[str, Json]] = field(default_factory=list)
-    """Labels, each with its feedback."""
-    unmet: list[Unmet] = field(default_factory=list)
-    insight: Insight | None = None
 
 
 class Responder:
@@ -52,6 +34,7 @@ class Responder:
         self.say = Phrasing(dialogue.catalog)
         self.echo = Echo(dialogue.catalog, dialogue.judge, self.say)
         self._cards = Cards(dialogue, signals, self.say)
+        self.answers = Answers(dialogue, self._cards, self.say)
         self.openers = openers(dialogue.catalog, signals)
 
     def greeting(self) -> str:
@@ -74,34 +57,11 @@ class Responder:
             draft.options.append((label, {"restart": True, "liked": list(feedback.liked)}))
         return draft
 
-    def facts(self, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
-        """What the catalog says of some items, or why they were picked."""
-        draft = Draft("answer", items=self._cards.cards(move.rows, state, user))
-        usual = [field.name for field in self._catalog.having("category", "tags", "number", "detail", "text")]
-        for card in draft.items:
-            name, cells = self.say.item(card["id"]), card["fields"] | self._catalog.variations(card["id"])
-            cells |= {key: text[move.rows[card["id"]]] for key, text in self._catalog.own_text.items() if key in cells}
-            if card["id"] in feedback.inspect:
-                names = feedback.inspect_fields or [name for name in usual if name in cells]
-                draft.sentences.append(
-                    " ".join([f"{name} –" if names else name, *(self._fact(field, cells) for field in names)])
-                )
-            if not self._catalog.available[move.rows[card["id"]]]:
-                draft.sentences.append("It isn't available at the moment.")
-            if card["id"] in feedback.why:
-                draft.sentences.append(f"{name}: {'. '.join(filter(None, [card['why'], card['caveat']]))}.")
-        draft.sentences = ["\n".join(draft.sentences)]
-        if len(draft.items) == 1:
-            ids = list(move.rows)
-            if self._catalog.available[move.rows[ids[0]]]:
-                draft.options.append(("I'll take it", {"accepted": ids}))
-            draft.options.append(("More like this", {"liked": ids}))
-        draft.options.append(("Show me others", {"show": self._slate}))
-        return draft
-
     def acceptance(self, feedback: Feedback, state: State, move: Move, user: str | None) -> Draft:
         names = joined(map(self.say.item, feedback.accepted))
-        draft = Draft("answer", [f"Good choice: {names}. Enjoy! Tell me when you'd like to look for something else."])
+        draft = Draft(
+            "answer", [f"Good choice: {names}.", "Enjoy! Tell me when you'd like to look for something else."]
+        )
         draft.items = self._cards.cards(move.rows, state, user)
         draft.options.append(("New search", {"restart": True}))
         return draft
@@ -113,17 +73,14 @@ class Responder:
             draft.options.append((label, {unplaced.key: {"items": meant} if unplaced.key == "inspect" else meant}))
         return draft
 
-    def values_of(self, name: str) -> Draft:
-        catalog, field = self._catalog, self._catalog.fields[name]
-        values = catalog.values[name]
-        if field.role != "number":
-            values = sorted(
-                values, key=lambda value: -catalog.renown[catalog.attribute_position[Attribute(name, value)]]
-            )
-        question = Question(name, tuple(values[:MOST_VALUES_TOLD]), field.role, binding=False)
-        choices = [self.say.choice(question, value) for value in question.values]
-        rest = [f"{len(values) - len(choices):,} more"] * (len(values) > len(choices))
-        return Draft("answer", [f"For {field.label} I have {joined(choices + rest)}."], options=self._choices(question))
+    def doubt(self, question: Question) -> Draft:
+        """Asks which of two close readings is meant."""
+        options = choice_options(self.say, question)
+        if len(options) > 1:
+            return Draft("clarify", [f"Do you mean {joined(question.values, 'or')}?"], options=options)
+        wish = question.wishes(question.values)[0]
+        options = [("Yes", options[0][1]), ("No, avoid it", wishes_view(question.wishes(())))]
+        return Draft("clarify", [f"Just to be sure, is this what you want: {self.say.wish(wish)}?"], options=options)
 
     def talk(self, act: Act | None, state: State, puzzled: bool) -> Draft:
         """For a message that changes nothing. `puzzled` is whether something in it was already reported."""
@@ -145,30 +102,42 @@ class Responder:
                 ]
             case Act.OFF_TOPIC:
                 draft.sentences = [f"Sorry, I can't help with that: I only know about {self.say.nouns}."]
-            case Act.COUNT:
-                draft.act, draft.sentences = "answer", [self._matching(self._dialogue.matches(state))]
+            case Act.BYE:
+                draft.sentences = ["Goodbye! Come back any time."]
+            case Act.COMPLAIN:
+                wishes = f"I'm going by: {self.say.wishes(state.wishes)}." * bool(state.wishes)
+                draft.sentences = [
+                    "Sorry about that.",
+                    wishes,
+                    "Tell me what to change, or say “undo” or “start over”.",
+                ]
+            case Act.NO:
+                draft.sentences = ["All right. Tell me if you'd like something else."]
             case Act.YES if state.question:
                 choices = joined((self.say.choice(state.question, value) for value in state.question.values), "or")
                 draft.act, draft.sentences = "clarify", [f"Which one: {choices}?"]
             case Act.YES if state.displayed:
                 draft.sentences = ["Tell me if you'd like one of these, or ask for more."]
+            case Act.YES:
+                draft.sentences = [self.greeting(), examples]
             case _:
                 draft.act, draft.sentences = "clarify", [] if puzzled else ["Sorry, I didn't catch that."]
                 draft.sentences.append(self.say.question(state.question, further=False) if state.question else examples)
         if state.question:
             draft.options = self._answers(state.question, state)
-        elif act != Act.THANK:
+        elif act not in (Act.THANK, Act.BYE):
             draft.options = [("Show me some", {"show": self._slate})]
         return draft
 
     def report(self, unmet: list[Unmet]) -> list[str]:
         """What could not be used, said plainly."""
         absent, unclear = (
-            [f"“{shortened(part.text, 60)}”" for part in unmet if part.reason == reason][:5]
+            [f"“{shortened(part.text, 60)}”" for part in unmet if part.reason == reason and not part.note][:5]
             for reason in ("not-in-catalog", "not-understood")
         )
         sentences = [f"I can't find {joined(absent, 'or')} in this catalog."] * bool(absent)
-        return sentences + [f"I couldn't make use of {joined(unclear, 'or')}."] * bool(unclear)
+        sentences += [f"I couldn't make use of {joined(unclear, 'or')}."] * bool(unclear)
+        return sentences + list(dict.fromkeys(shortened(part.note, 200) for part in unmet if part.note))[:5]
 
     def finish(self, draft: Draft, state: State, turn: int) -> Json:
         question = draft.question
@@ -182,7 +151,7 @@ class Responder:
                 {"id": f"{turn}.{number}", "label": label, "feedback": feedback}
                 for number, (label, feedback) in enumerate(draft.options)
             ],
-            "unmet": [vars(part) for part in draft.unmet],
+            "unmet": [{"text": part.text, "reason": part.reason} for part in draft.unmet],
             "matches": self._dialogue.matches(state),
             "state": state_view(state),
             "understood": self.echo.understood(state),
@@ -191,7 +160,7 @@ class Responder:
 
     def _ask(self, draft: Draft, state: State, question: Question, matches: int) -> None:
         if any(map(is_hard, state.wishes)):
-            draft.sentences.append(self._matching(matches))
+            draft.sentences.append(self.say.matching(matches))
         draft.sentences.append(self.say.question(question, further=bool(_chosen(state, question.field))))
         draft.question, draft.options = question, self._answers(question, state)
 
@@ -256,16 +225,8 @@ class Responder:
             else " These are the nearest, with what each misses."
         )
 
-    def _matching(self, matches: int) -> str:
-        return f"{self.say.count(matches)} {'matches' if matches == 1 else 'match'}."
-
-    def _choices(self, question: Question) -> list[tuple[str, Json]]:
-        return [
-            (capitalised(self.say.choice(question, v)), wishes_view(question.wishes((v,)))) for v in question.values
-        ]
-
     def _answers(self, question: Question, state: State) -> list[tuple[str, Json]]:
-        options, decline = self._choices(question), wishes_view(question.wishes(()))
+        options, decline = choice_options(self.say, question), wishes_view(question.wishes(()))
         if len(options) == 1:
             options = [("Yes", options[0][1]), ("No", decline)]
         else:
@@ -275,12 +236,6 @@ class Responder:
         label = f"Just {self.say.wishes(chosen)}" if chosen else "Doesn't matter"
         options.append((label, wishes_view([*chosen, Indifferent(question.field)])))
         return [*options, ("Show me a list", {"show": self._slate})]
-
-    def _fact(self, name: str, cells: dict[str, Any]) -> str:
-        label = self._catalog.fields[name].label
-        if cells.get(name) in (None, []):
-            return f"The catalog doesn't give its {label}."
-        return f"{capitalised(label)}: {self.say.cell(name, cells[name]).rstrip('.')}."
 
     def _insight(self, insight: Insight) -> Json:
         ask, recommend = (

@@ -63,10 +63,7 @@ class Dialogue:
 
     def matches(self, state: State, but: Collection[Wish] = ()) -> int:
         """How many items are confirmed to meet every hard wish, or all but some, and aren't ruled out."""
-        rows = self._graph.available[None]
-        for wish in state.wishes:
-            if is_hard(wish) and wish not in but:
-                rows = rows & self.judge.verdict(wish).meets
+        rows = self.judge.meeting(wish for wish in state.wishes if wish not in but)
         return int((self._graph.any_row(rows) & ~marks(self.judge.items(excluded(state)), self._graph.items)).sum())
 
     def obstacles(self, state: State, matches: int) -> list[list[Wish]]:

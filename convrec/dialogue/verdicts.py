@@ -4,12 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from convrec.catalog.catalog import Catalog
 from convrec.recommender.graph import Graph
-from convrec.state import About, Attribute, Bounds, Has, Indifferent, Lacks, Sort, Wish, Within, Word, fields_of
+from convrec.state import (
+    About,
+    Attribute,
+    Bounds,
+    Has,
+    Indifferent,
+    Lacks,
+    Sort,
+    Wish,
+    Within,
+    Word,
+    fields_of,
+    is_hard,
+)
 from convrec.understanding.text_index import TextIndex
 
 
@@ -36,6 +51,18 @@ class Judge:
     def items(self, ids: Iterable[str]) -> Tensor:
         """(1, items): their positions in the graph. Those that a rebuild has removed are left out."""
         return self._line(self._catalog.position[item] for item in ids if item in self._catalog.position)
+
+    def meeting(self, wishes: Iterable[Wish]) -> Tensor:
+        """(1, rows): those that are available, and confirmed to meet every hard wish."""
+        rows = self._graph.available[None]
+        for wish in wishes:
+            if is_hard(wish) and not self.is_stale(wish):
+                rows = rows & self.verdict(wish).meets
+        return rows
+
+    def matching(self, wishes: Iterable[Wish]) -> NDArray[np.bool_]:
+        """`meeting`, as (rows,) on the CPU."""
+        return self.meeting(wishes)[0].cpu().numpy()
 
     def occurs(self, phrase: About) -> bool:
         """Whether any of the phrase's words is in the catalog."""

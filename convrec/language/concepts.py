@@ -24,6 +24,9 @@ class Concept:
     question: str = ""
     wanted: str = ""
     avoided: str = ""
+    told: str = ""
+    limits: list[str] = field(default_factory=list)
+    detail: bool = False
     ease: float | None = None
     unit: str = ""
     bare: str = "rounded"
@@ -73,7 +76,7 @@ def units() -> Phrases[Unit]:
     return Phrases(
         (spelling, Unit(entry["symbol"], entry["dimension"], entry.get("size", 1), entry.get("before", False)))
         for entry in load("numbers")["units"]
-        for spelling in (entry["symbol"], *entry["words"])
+        for spelling in (*(word + "s" for word in entry["words"] if word[2:]), entry["symbol"], *entry["words"])
     )
 
 
@@ -89,10 +92,12 @@ def unit_in_header(header: str) -> str:
 
 
 @cache
-def concept_of(header: str, numeric: bool) -> Concept:
-    """The concept that a column's name ends in, a unit aside: "release year", but not "year group"."""
+def concept_of(header: str, numeric: bool, detail: bool = False) -> Concept:
+    """The concept that a column's name ends in, a unit aside: "release year", "price per day", but not "year group"."""
+    kinds = [kind for kind in concepts().values() if (kind.numeric, kind.detail) == (numeric, detail)]
+    table = Phrases((word, kind) for kind in kinds for word in kind.headers)
     name = header_words(header)
-    table = Phrases((word, kind) for kind in concepts().values() if kind.numeric == numeric for word in kind.headers)
     unit = units().ending(name, len(name))
-    found = table.ending(name, len(name)) or (unit and table.ending(name, unit[0]))
-    return found[1] if found else Concept(numeric=numeric)
+    links = [at for at, word in enumerate(name) if word in load("grammar")["header_links"] and numeric]
+    found = (table.ending(name, end) for end in (*links[:1], len(name), unit[0] if unit else 0))
+    return next((kind for _, kind in filter(None, found)), Concept(numeric=numeric))

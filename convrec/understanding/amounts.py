@@ -97,10 +97,16 @@ def _number(message: Message, start: int) -> Amount | None:
             value, end = value + ones, end + 1
     elif word == "half" and message.word(end) in ("a", "an"):
         value, end = 0.5, end + 1
+    elif group := language["groups"].get(message.word(start + (word == "a"))):
+        end += word == "a"
+        value, end = group, end + (message.word(end) == "of")
     elif word in ("a", "an"):
         value = 1
     else:
         return None
     if multiplier := language["multipliers"].get(message.word(end)):
         value, end = value * multiplier, end + 1
+        rest = _number(message, end + (message.word(end) == "and")) if word.isalpha() else None
+        if rest and rest.spelt and 1 < rest.low < multiplier and not message.opens_clause(end):
+            value, end = value + rest.low, rest.end
     return Amount(start, end, value, value, spelt=word.isalpha())

@@ -35,6 +35,18 @@ class Encoder:
         tokens = self._model(**batch).last_hidden_state
         return torch.nn.functional.normalize((tokens * batch["attention_mask"][..., None]).sum(1))
 
+    @torch.no_grad()
+    def embed_words(self, sentences: list[list[str]], layers: tuple[int, ...]) -> Tensor:
+        """(sentences, words, dimensions x layers): each word in its context, as the mean of its tokens."""
+        with self._tokenizing:
+            batch = self._tokenizer(sentences, is_split_into_words=True, padding=True, truncation=True, max_length=512)
+        owners = [[-1 if word is None else word for word in batch.word_ids(n)] for n in range(len(sentences))]
+        inputs = {name: torch.tensor(rows, device=self.device) for name, rows in batch.items()}
+        hidden = self._model(**inputs, output_hidden_states=True).hidden_states
+        words = torch.arange(max(map(len, sentences)), device=self.device)
+        shares = (torch.tensor(owners, device=self.device)[:, None] == words[:, None]).float()
+        return shares / shares.sum(2, keepdim=True).clamp(min=1) @ torch.cat([hidden[n] for n in layers], 2)
+
 
 def encoder_source() -> str:
     return os.environ.get("CONVREC_ENCODER") or MODEL

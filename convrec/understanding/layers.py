@@ -1,12 +1,19 @@
 """What passes between the tracker's three layers. Anything that fits a layer's protocol can replace it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from typing import Literal, Protocol
 
-from convrec.state import Attribute, Bounds, Sort, State, Wish, Within
+import numpy as np
+from numpy.typing import NDArray
+
+from convrec.language import load
+from convrec.state import Attribute, Sort, State, Wish, Within
 from convrec.understanding.message import Message
+
+Matching = Callable[[Iterable[Wish]], NDArray[np.bool_]]
+"""(rows,): those that are available and confirmed to meet every hard wish."""
 
 
 @dataclass(frozen=True)
@@ -15,6 +22,8 @@ class Unmet:
 
     text: str
     reason: Literal["not-in-catalog", "not-understood", "no-match"]
+    note: str = ""
+    """A sentence that says so better than the usual one for its reason."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,10 @@ class Values:
     """One value, in each field where it occurs."""
 
     attributes: tuple[Attribute, ...]
+    narrower: bool = False
+    """The words name only a part of it, as a dish does of its cuisine."""
+    rivals: tuple[Attribute, ...] = ()
+    """Others whom a surname is nearly as likely to mean."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +48,16 @@ class Items:
     by_title: bool = False
     one_of: bool = False
     """Only one of them is meant, and the words don't say which."""
+    series: bool = False
+    """The title is also that of other items, or their opening, so it may be meant as a kind."""
 
 
 @dataclass(frozen=True)
 class Vague:
-    """One end of a number's range in the catalog: "short", "recent"."""
+    """One end of a number's range: "short", "recent"."""
 
     field: str
-    bounds: Bounds
+    more: bool
 
 
 @dataclass(frozen=True)
@@ -70,22 +85,44 @@ class Mention:
     start: int
     end: int
     meaning: Meaning
+    tentative: bool = False
+    """They are everyday words, which name an item only if something is said of them that is said of items."""
+
+    @property
+    def span(self) -> range:
+        return range(self.start, self.end)
 
 
 class Stance(StrEnum):
+    """training/templates/README.md has an example of each stance and act."""
+
+    MENTIONED = auto()
+    """Says nothing about the wish: a cue, small talk, or a remark in passing."""
     WANTED = auto()
     AVOIDED = auto()
     DROPPED = auto()
     ALLOWED = auto()
     """Said to be fine. That lifts a ban if there is one, and otherwise is wanted."""
+    TOPIC = auto()
+    """What the item should be about or for, so that "about a family" names no genre."""
+    EXCESS = auto()
+    LACKING = auto()
     LIKED = auto()
     DISLIKED = auto()
     SEEN = auto()
     ACCEPTED = auto()
+    EXCEPTED = auto()
+    COMPARED = auto()
     ASKED = auto()
-    TOPIC = auto()
-    """What the item should be about, so that "about a family" names no genre."""
-    MENTIONED = auto()
+    """The item that a question is about."""
+    QUERIED = auto()
+    """The fact that a question is about."""
+
+
+AGAINST = (Stance.AVOIDED, Stance.DISLIKED)
+OF_ITEMS = (
+    Stance.LIKED, Stance.DISLIKED, Stance.SEEN, Stance.ACCEPTED, Stance.EXCEPTED, Stance.COMPARED, Stance.ASKED
+)  # fmt: skip
 
 
 class Act(StrEnum):
@@ -94,7 +131,8 @@ class Act(StrEnum):
     INDIFFERENT = auto()
     REFUSE = auto()
     SEEN = auto()
-    """Said of nothing in particular: "already seen"."""
+    """Said of nothing in particular, as the next two are: "already seen"."""
+    ACCEPT = auto()
     SIMILAR = auto()
     MORE = auto()
     SHOW = auto()
@@ -104,10 +142,16 @@ class Act(StrEnum):
     ALSO = auto()
     INSTEAD = auto()
     WHY = auto()
+    PLOT = auto()
+    COMPARE = auto()
+    WHICH = auto()
+    VALUES = auto()
     COUNT = auto()
     HELP = auto()
     GREET = auto()
     THANK = auto()
+    BYE = auto()
+    COMPLAIN = auto()
     OFF_TOPIC = auto()
 
 
@@ -116,14 +160,55 @@ class Reading:
     stances: tuple[Stance, ...]
     """One for each word. A mention takes that of its first word."""
     acts: frozenset[Act]
-    soft: frozenset[int]
+    soft: frozenset[int] = frozenset()
     """The words that state a preference and not a demand."""
-    spent: frozenset[int]
-    """The words that carry the stances and acts, and so say nothing about an item."""
+    torn: frozenset[int] = frozenset()
+    """The words that are nearly as likely to be avoided as wanted."""
+
+    def with_stance(self, words: Iterable[int], stance: Stance) -> "Reading":
+        changed = set(words)
+        return replace(self, stances=tuple(stance if at in changed else old for at, old in enumerate(self.stances)))
+
+
+@dataclass(frozen=True)
+class Utterance:
+    """A message with all that the first two layers made of it, and the state that it was said in."""
+
+    message: Message
+    mentions: tuple[Mention, ...]
+    reading: Reading
+    state: State
+
+    @property
+    def acts(self) -> frozenset[Act]:
+        return self.reading.acts
+
+    def stance(self, mention: Mention) -> Stance:
+        return self.reading.stances[mention.start]
+
+    def typed(self, mention: Mention) -> str:
+        return self.message.typed(mention.start, mention.end)
+
+    def phrases(self) -> Iterator[tuple[range, Stance]]:
+        """Runs of words outside the mentions that share a clause and a stance. Filler is only inside them."""
+        message, stances = self.message, self.reading.stances
+        taken = {at for mention in self.mentions for at in mention.span}
+        run: list[int] = []
+        for at in range(len(message) + 1):
+            is_content = at < len(message) and at not in taken and not message.filler[at]
+            if run and (
+                at in taken
+                or message.opens_clause(at)
+                or (is_content and stances[at] != stances[run[0]])
+                or (message.words[at] in load("grammar")["joins"] and stances[run[0]] != Stance.TOPIC)
+            ):
+                yield range(run[0], run[-1] + 1), stances[run[0]]
+                run = []
+            run += [at] * (is_content and stances[at] != Stance.MENTIONED)
 
 
 class MentionFinder(Protocol):
-    """Layer 1: the spans that name a field, a value, an item or a number, in order."""
+    """Layer 1: the spans that name a field, a value, an item or a number, in order. Only tentative ones overlap."""
 
     def find(self, message: Message, state: State) -> list[Mention]: ...
 
@@ -137,4 +222,4 @@ class StanceReader(Protocol):
 class RestReader(Protocol):
     """Layer 3: what the words outside the mentions come to. Each phrase becomes a wish, or is reported."""
 
-    def read(self, message: Message, mentions: Sequence[Mention], reading: Reading) -> list[Wish | Unmet]: ...
+    def read(self, said: Utterance) -> list[Wish | Unmet]: ...

@@ -1,28 +1,31 @@
 """What a catalog's fields, values and items may be called."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from convrec.catalog.catalog import Catalog
 from convrec.catalog.cells import plurals
 from convrec.catalog.fields import Field, plain_name
 from convrec.language import load
 from convrec.language.concepts import unit_named
-from convrec.language.words import Phrases, Words, header_words, stem, words
+from convrec.language.thesaurus import Entry, compounds, entries
+from convrec.language.words import Phrases, Words, header_words, plural, stem, words
 from convrec.state import Attribute
-from convrec.understanding.cues import filler_for
+from convrec.understanding.grammar import filler_for
 
 WHOLE, PART, OPENING = range(3)
 LONGEST_OPENING = 3
+SIBLINGS = 3
+"""A column that has this many values of a family in the thesaurus is where the family's others would be."""
 NAME_ENDINGS = ("jr", "sr", "ii", "iii")
 SURNAME_PARTICLES = 3
 """A word of a name this short, just before its last, belongs to the surname: De Niro, van Damme."""
 
 
 class Lexicon:
-    def __init__(self, catalog: Catalog, synonyms: Mapping[str, Sequence[str]]) -> None:
-        """`synonyms` holds the owner's other words for a value or a column."""
+    def __init__(self, catalog: Catalog, synonyms: Mapping[str, Sequence[str]], written: Set[str]) -> None:
+        """`synonyms` holds the owner's other words for a value or a column, and `written` every word in the items."""
         self.catalog = catalog
         self.uses = dict(zip(catalog.attributes, catalog.layout.edges.sum(0).tolist(), strict=True))
         self.renown = dict(zip(catalog.attributes, catalog.renown.tolist(), strict=True))
@@ -51,8 +54,16 @@ class Lexicon:
                 self.names_with[word].append(name)
 
         self.senses: dict[Words, list[list[Attribute]]] = self._in_either_number()
-        """The values that a phrase stands for, each in every field that has it. None, for a place that is absent."""
+        """The values that a phrase stands for, each in every field that has it. None, if known to be absent."""
+        self.narrower: set[Words] = set()
+        """The phrases that name only a part of the value that they stand for."""
+        self.holders: dict[str, list[Attribute]] = defaultdict(list)
+        """By a word's stem, the values of which it is a part. People and a shop's loose tags aside."""
+        for key, held in self.values.items():
+            for root in {stem(word) for word in key}:
+                self.holders[root] += [a for a in held if not catalog.fields[a.field].concept.loose]
         self._add_aliases()
+        self._add_thesaurus(written)
         for value, others in synonyms.items():
             if held := [Attribute(name, spelt) for name in catalog.values if (spelt := catalog.spelt(name, value))]:
                 self.senses |= {key: [self._foremost(held)] for other in others if (key := words(other))}
@@ -62,20 +73,11 @@ class Lexicon:
         self._value_openings = {key[0] for key in self.senses}
         self.longest_value = max(map(len, [*self.senses, *self.names]), default=0)
 
-        self.fields = Phrases(
-            (form, field.name)
-            for field in catalog.having("category", "tags", "number", "text", "detail", "available")
-            for alias in (
-                *field.concept.aliases,
-                " ".join(header_words(field.name)),
-                field.label,
-                *_own_unit(field),
-                *synonyms.get(field.name, ()),
-            )
-            for form in (alias, alias + "s")
-        )
+        self.fields = Phrases(_field_names(catalog, synonyms))
         self.titles: dict[Words, list[int]] = defaultdict(list)
         """Items by title, those that bear it whole first, and then the better known."""
+        self.whole_titles: Counter[Words] = Counter()
+        """How many of those bear it whole."""
         self.openings: set[Words] = set()
         """The keys of `titles` that are only ever a title's first words."""
         fame, filler = catalog.popularity.tolist(), filler_for(catalog.noun)
@@ -86,6 +88,8 @@ class Lexicon:
             if kept == OPENING and key not in self.titles:
                 self.openings.add(key)
             self.titles[key].append(item)
+            self.whole_titles[key] += kept == WHOLE
+        self.titles = {key: list(dict.fromkeys(items)) if items[1:] else items for key, items in self.titles.items()}
         self.longest_title = max(map(len, self.titles), default=0)
 
     def word_weights(self) -> dict[str, float]:
@@ -121,17 +125,12 @@ class Lexicon:
         return senses
 
     def _add_aliases(self) -> None:
-        thesaurus = load("thesaurus")
         for key, held in self.values.items():
             if len(key) == 2:
                 self.senses.setdefault(("".join(key),), [self._foremost(held)])
-        for line in thesaurus["kinds"]:
-            self._add_synonyms(line, definite=False)
-        for line in thesaurus["places"]:
-            self._add_synonyms(line, definite=True)
         for field in self.catalog.having("category", "tags"):
             for line in field.concept.synonyms:
-                self._add_synonyms(line, definite=True, field=field.name)
+                self._add_usual_value(list(map(words, line)), field)
         for name, (scale, steps) in self.catalog.scales.items():
             for key, step in scale.steps.items():
                 on_step = [Attribute(name, value) for value in steps if steps[value] == step]
@@ -142,28 +141,75 @@ class Lexicon:
                 )
                 if on_step and key[0].isalnum():
                     self.senses[key] = [self._foremost(on_step + elsewhere)]
-        for alias, parts in thesaurus["compounds"].items():
-            senses = [self.senses.get(words(part)) for part in parts]
-            if all(senses):
-                self.senses.setdefault(words(alias), [sense[0] for sense in senses if sense])
 
-    def _add_synonyms(self, line: list[str], definite: bool, field: str | None = None) -> None:
-        """If the catalog has none of them, `definite` words are known to be absent, and not guessed at."""
-        keys = list(map(words, line))
-        held = ([a for a in self.values.get(key, ()) if field in (None, a.field)] for key in keys)
-        sense = next(([attributes] for attributes in held if attributes), [])
-        if not sense and field:  # "blue" is not absent from a catalog that has "Navy Blue"
-            alike = [a for key, named in self.values.items() if key[-1:] in keys for a in named if a.field == field]
-            sense = [alike] if alike and self.catalog.fields[field].concept.shades else []
-        for key in keys if sense or definite else ():
-            self.senses.setdefault(key, sense)
-            if sense and len(key) == 2:
-                self.senses.setdefault(("".join(key),), sense)
+    def _add_usual_value(self, keys: list[Words], field: Field) -> None:
+        """A value that such a field tends to have, and is known to be absent if it hasn't."""
+        held = [a for key in keys for a in self.values.get(key, ()) if a.field == field.name]
+        if not held and field.concept.shades:  # "blue" is not absent from a catalog that has "Navy Blue"
+            held = [a for key, named in self.values.items() if key[-1:] in keys for a in named if a.field == field.name]
+        for key in keys:
+            self.senses.setdefault(key, [held] if held else [])
+
+    def _add_thesaurus(self, written: Set[str]) -> None:
+        """A catalog's own words come first, then other names, then pointers, and last what is absent."""
+        own = dict(self.senses)
+        present = {
+            entry: sense for entry in entries() if (sense := next(filter(None, map(own.get, entry.names)), None))
+        }
+        aliases = [(key, entry) for entry in present for key in entry.names]
+        aliases += [(key, entry) for entry in present for key in entry.pointers if not self._is_part_of_a_value(key)]
+        for key, entry in aliases:
+            if key not in self.senses:
+                self.senses[key] = present[entry]
+                self.narrower |= {key} if entry.narrower and key in entry.pointers else set()
+        for key, parts in compounds().items():
+            if all(senses := [self.senses.get(part) for part in parts]):
+                self.senses.setdefault(key, [sense[0] for sense in senses if sense])
+
+        columns = Counter((entry.family, sense[0][0].field) for entry, sense in present.items())
+        established = {family for (family, _), count in columns.items() if count >= SIBLINGS}
+        for entry in entries():
+            if entry.family in established and entry not in present and not _is_written(entry, written):
+                for key in (*entry.names, *entry.pointers):
+                    if not written >= set(key):
+                        self.senses.setdefault(key, [])
+
+    def _is_part_of_a_value(self, key: Words) -> bool:
+        return len(key) == 1 and bool(self.holders.get(stem(key[0])))
+
+
+def _is_written(entry: Entry, written: Set[str]) -> bool:
+    return any(written >= set(name) for name in entry.names)
+
+
+def _field_names(catalog: Catalog, synonyms: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
+    """Each phrase with its field. A later one overrules an earlier, so a header's own words come last."""
+    fields = catalog.having("category", "tags", "number", "text", "detail", "available")
+    filler = filler_for(catalog.noun)
+    parts = {
+        field.name: {word for word in words(field.label) if word not in filler and not unit_named(word) and word[2:]}
+        for field in fields
+        if field.role != "available"
+    }
+    shared = Counter(word for own in parts.values() for word in own)
+    # One word of a longer name will do, if it is that field's alone: "battery" for "battery life".
+    aliases = [(word, name) for name, own in parts.items() for word in sorted(own) if shared[word] == 1]
+    aliases += [(alias, field.name) for field in reversed(fields) for alias in field.concept.aliases]
+    labels = {words(field.label): field.name for field in fields}
+    aliases += [
+        (" ".join(other), labels[key]) for e in entries() for key in e.names if key in labels for other in e.names
+    ]
+    for field in fields:
+        own = (" ".join(header_words(field.name)), field.label, *_own_unit(field), *synonyms.get(field.name, ()))
+        aliases += [(alias, field.name) for alias in own]
+    for inflect in (lambda alias: re.sub("ies$", "y", alias).removesuffix("s"), lambda alias: alias + "s", plural):
+        yield from ((form, name) for alias, name in aliases if (form := inflect(alias)) not in filler)
+    yield from aliases
 
 
 def _flag_names(header: str) -> set[str]:
     """What a yes/no column is about: "parking" of has_parking, "vegan" of diet.vegan, "local" of host_is_local."""
-    verbs = "|".join(load("cues")["flag_words"])
+    verbs = "|".join(load("grammar")["flag_words"])
     pieces = re.split(rf"\b(?:{verbs})\b", " ".join(header_words(header.rpartition(".")[2])))
     return {plain_name(header), *[piece for piece in pieces if piece.strip()][-1:]}
 
@@ -190,7 +236,7 @@ def _surnames(name: Words) -> Iterator[Words]:
 
 def _title_forms(title: str, filler: frozenset[str]) -> set[tuple[int, Words]]:
     """The ways to name an item, each with how much of the title it keeps: WHOLE, PART or OPENING."""
-    language, roman = load("cues"), load("numbers")["roman"]
+    language, roman = load("grammar"), load("numbers")["roman"]
     main, *others = (part.removeprefix("a.k.a.") for part in re.split(r"[()]", title))
     name, comma, article = main.strip().rpartition(", ")
     main = f"{article} {name}" if comma and article.lower() in language["articles"] else main

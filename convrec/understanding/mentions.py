@@ -1,17 +1,17 @@
 """Layer 1: gathers every finder's candidates, and keeps the longest where they overlap."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from convrec.language import load
-from convrec.language.words import Phrases, T
 from convrec.state import State
-from convrec.understanding.cues import cues
-from convrec.understanding.items import TitleFinder, find_positions, find_pronouns
-from convrec.understanding.layers import FieldName, Mention, Values
+from convrec.understanding.degrees import DegreeFinder
+from convrec.understanding.grammar import occurrences, phrases
+from convrec.understanding.layers import FieldName, Items, Mention, Unmet, Values
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
+from convrec.understanding.positions import find_positions
 from convrec.understanding.quantities import QuantityFinder
 from convrec.understanding.scales import ScaleFinder
+from convrec.understanding.titles import TitleFinder
 from convrec.understanding.values import PROLIFIC, ValueFinder
 from convrec.understanding.vocabulary import Vocabulary
 
@@ -20,29 +20,36 @@ class LexiconMentions:
     def __init__(self, lexicon: Lexicon, vocabulary: Vocabulary) -> None:
         self._scales = ScaleFinder(lexicon.catalog)
         self._lexicon, self._values = lexicon, ValueFinder(lexicon, vocabulary)
-        self._titles, self._quantities = TitleFinder(lexicon, vocabulary), QuantityFinder(lexicon)
+        self._titles, self._degrees = TitleFinder(lexicon, vocabulary), DegreeFinder(lexicon)
+        self._quantities = QuantityFinder(lexicon, self._degrees.phrases)
 
     def find(self, message: Message, state: State) -> list[Mention]:
-        values, titles = list(self._values.find(message, state)), list(self._titles.find(message))
+        values = list(self._values.find(message, state))
+        positions, titles = list(find_positions(message, state)), list(self._titles.find(message, state))
         fields = [
-            Mention(start, end, FieldName(name)) for start, end, name in _occurrences(self._lexicon.fields, message)
+            Mention(start, end, FieldName(name)) for start, end, name in occurrences(self._lexicon.fields, message)
         ]
-        positions = list(find_positions(message, state))
-        asks_about = message.is_question and bool(fields or set(message.words) & set(load("cues")["asking_about"]))
-        earlier = _longest_first([positions, titles], blocked=[])
-        pronouns = find_pronouns(message, state, earlier, asks_about)
+        places = [mention.span for mention in positions]
         in_order_of_precedence: list[Iterable[Mention]] = [
-            [mention for mention in titles if message.capitalised(mention.start) and message.filler[mention.start]],
-            positions,
-            pronouns,
+            [mention for mention in positions if not mention.tentative],
             [mention for mention in values if not self._is_minor_name(mention)],
-            titles,
-            values,
             self._scales.find(message),
-            self._quantities.find(message, state),
+            self._degrees.find(message),
+            [mention for mention in titles if not mention.tentative],
+            values,
+            [
+                m
+                for m in self._quantities.find(message, state)
+                if not (isinstance(m.meaning, Unmet) and m.span in places)
+            ],
             fields,
         ]
-        return _longest_first(in_order_of_precedence, [(start, end) for start, end, _ in _occurrences(cues(), message)])
+        fixed = [range(start, end) for start, end, _ in occurrences(phrases("set_phrases"), message)]
+        sure = _longest_first(in_order_of_precedence, fixed)
+        tentative = _longest_first([[mention for mention in (*positions, *titles) if mention.tentative]], fixed)
+        return sorted(
+            [*sure, *(mention for mention in tentative if _may_prevail(mention, sure))], key=lambda m: m.start
+        )
 
     def _is_minor_name(self, mention: Mention) -> bool:
         if not isinstance(mention.meaning, Values):
@@ -52,28 +59,26 @@ class LexiconMentions:
         return is_person and sum(self._lexicon.uses[attribute] for attribute in held) < PROLIFIC
 
 
-def _occurrences(table: Phrases[T], message: Message) -> Iterator[tuple[int, int, T]]:
-    for start in range(len(message)):
-        if found := table.starting(message.words, start):
-            yield start, *found
+def _may_prevail(tentative: Mention, sure: list[Mention]) -> bool:
+    """Not if it cuts through another mention, or lies within one."""
+    overlapping = [other for other in sure if other.start < tentative.end and tentative.start < other.end]
+    if any(isinstance(other.meaning, Items) and other.span == tentative.span for other in overlapping):
+        return False
+    return all(tentative.start <= other.start and other.end <= tentative.end for other in overlapping)
 
 
-def _longest_first(sources: list[Iterable[Mention]], blocked: list[tuple[int, int]]) -> list[Mention]:
-    """Among equals the earlier source wins. Nothing is found inside a longer blocked span: "new" in "new search"."""
-    ranked = [(mention.start - mention.end, rank, mention) for rank, source in enumerate(sources) for mention in source]
-    reach: dict[int, list[tuple[int, int]]] = {}
-    for start, end in blocked:
-        for at in range(start, end):
-            reach.setdefault(at, []).append((start, end))
-    owner: dict[int, tuple[int, int, int]] = {}
+def _longest_first(sources: list[Iterable[Mention]], fixed: list[range]) -> list[Mention]:
+    """Among equals the earlier source wins. Nothing is found inside a longer set phrase: "new" in "new search"."""
+    ranked = [(-len(mention.span), rank, mention) for rank, source in enumerate(sources) for mention in source]
+    reach = {at: span for span in fixed for at in span}
+    owner: dict[int, tuple[int, range]] = {}
     chosen = []
     for _, rank, mention in sorted(ranked, key=lambda entry: entry[:2]):
-        span = range(mention.start, mention.end)
-        if any(end >= mention.end and end - start > len(span) for start, end in reach.get(mention.start, ())):
+        if (around := reach.get(mention.start)) and around.stop >= mention.end and len(around) > len(mention.span):
             continue
         # One phrase may stand for two values, as "romcom" does.
-        claim = (rank, mention.start, mention.end)
-        if all(owner.get(at, claim) == claim for at in span):
-            owner.update(dict.fromkeys(span, claim))
+        claim = (rank, mention.span)
+        if all(owner.get(at, claim) == claim for at in mention.span):
+            owner.update(dict.fromkeys(mention.span, claim))
             chosen.append(mention)
     return sorted(chosen, key=lambda mention: mention.start)

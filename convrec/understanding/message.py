@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
 
-from convrec.language import load
 from convrec.language.words import WORD, Words, fold
 
 _CLAUSE_BREAK = re.compile(r"[,.;:!?()\n—–]|\s-\s")
@@ -56,9 +55,3 @@ class Message:
         """With a capital that neither the start of a sentence nor shouting explains."""
         typed = self.typed(at, at + 1)
         return typed[0].isupper() and not typed.isupper() and at > 0 and not re.search(r"[.!?\n]", self.gap(at))
-
-    @property
-    def is_question(self) -> bool:
-        openers, joins = load("cues")["question_openers"], load("cues")["joins"]
-        starts = (at + (word in joins) for at, word in enumerate(self.words) if self.opens_clause(at))
-        return any(self.word(at) in openers for at in starts)

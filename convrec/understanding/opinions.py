@@ -1,12 +1,13 @@
 """From mentions of items, with their stances, to the keys of feedback that name items."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from convrec.language import load
-from convrec.state import OPINIONS, Feedback, State, Stated
-from convrec.understanding.layers import Act, Comparison, Items, Mention, Reading, Stance
-from convrec.understanding.message import Message
+from convrec.state import OPINIONS, Feedback, Stated
+from convrec.understanding.layers import Act, Items, Stance, Utterance
+from convrec.understanding.queries import Query
+
+_UNSAID = {Act.SEEN: Stance.SEEN, Act.ACCEPT: Stance.ACCEPTED, Act.SIMILAR: Stance.LIKED}
+"""Acts that say something of an item without naming it."""
 
 
 @dataclass(frozen=True)
@@ -18,49 +19,58 @@ class Unplaced:
     items: tuple[str, ...]
 
 
-def opinions(
-    message: Message, mentions: Sequence[Mention], reading: Reading, state: State
-) -> tuple[Feedback, Unplaced | None]:
-    named = [(m.start, m.end, m.meaning, reading.stances[m.start]) for m in mentions if isinstance(m.meaning, Items)]
-    if not named and state.focus and reading.acts & {Act.SEEN, Act.SIMILAR, Act.WHY}:
-        items = Items(state.focus, one_of=Act.WHY not in reading.acts and len(state.focus) > 1)
-        named = [(0, 0, items, Stance.SEEN if Act.SEEN in reading.acts else Stance.ASKED)]
-    compares = any(isinstance(mention.meaning, Comparison) for mention in mentions)
+def opinions(said: Utterance, query: Query | None, has_wishes: bool) -> tuple[Feedback, Unplaced | None]:
+    state, acts = said.state, said.acts
+    named = [(mention.meaning, said.stance(mention)) for mention in said.mentions if isinstance(mention.meaning, Items)]
+    if all(stance == Stance.EXCEPTED for _, stance in named) and state.focus:
+        if unsaid := next((stance for act, stance in _UNSAID.items() if act in acts), None):
+            named.insert(0, (Items(state.focus, one_of=len(state.focus) > 1 and not named), unsaid))
+        elif named and Act.REFUSE in acts:
+            named.insert(0, (Items(state.displayed), Stance.AVOIDED))
+        elif query and query.kind not in (Act.COUNT, Act.VALUES) and not has_wishes:
+            several = query.kind in (Act.WHICH, Act.COMPARE) and len(state.focus) == 1
+            group = state.displayed if several and state.displayed else state.focus
+            named.insert(0, (Items(group, one_of=len(group) > 1), Stance.ASKED))
 
     ids: dict[str, tuple[str, ...]] = dict.fromkeys((*OPINIONS, "dropped", "reject", "inspect", "why"), ())
-    unplaced, last_key, last_end = None, None, 0
-    for start, end, items, stance in named:
-        if last_key and " ".join(message.words[last_end:start]).removesuffix(" for") in load("cues")["exceptions"]:
+    unplaced, last_key = None, None
+    for items, stance in named:
+        if stance == Stance.EXCEPTED and last_key:
             ids[last_key] = tuple(item for item in ids[last_key] if item not in items.ids)
-        elif key := _key(items, stance, reading, compares, state):
-            if items.one_of:
+        elif key := _key(said, stance, query, is_all_there_is=len(named) == 1 and not (has_wishes or acts)):
+            # A short fact is quicker told of them all than asked about.
+            tells_all = key == "why" or (key == "inspect" and query and query.is_brief)
+            if items.one_of and not (tells_all or unplaced):
                 unplaced = Unplaced(key, items.ids)
             else:
-                ids[key], last_key, last_end = tuple(dict.fromkeys((*ids[key], *items.ids))), key, end
+                meant = items.ids[:1] if items.one_of and not tells_all else items.ids
+                ids[key], last_key = tuple(dict.fromkeys((*ids[key], *meant))), key
 
-    liked = ids["liked"] or (ids["seen"] if Act.SIMILAR in reading.acts else ())
     judged = {item for key in OPINIONS for item in ids[key]}
     feedback = Feedback(
-        liked=liked,
+        liked=ids["liked"] or (ids["seen"] if Act.SIMILAR in acts else ()),
         disliked=ids["disliked"],
         seen=ids["seen"],
         accepted=ids["accepted"],
         remove=Stated((), *[ids["dropped"]] * len(OPINIONS)),
         reject=ids["reject"],
         # In "<title>? I loved it", the naming only sets the scene.
-        inspect=tuple(item for item in ids["inspect"] if item not in judged),
+        inspect=tuple(item for item in ids["inspect"] if item not in judged or (query and query.fields)),
         why=ids["why"],
     )
     return feedback, unplaced
 
 
-def _key(items: Items, stance: Stance, reading: Reading, compares: bool, state: State) -> str | None:
+def _key(said: Utterance, stance: Stance, query: Query | None, is_all_there_is: bool) -> str | None:
+    if said.state.unplaced and stance in (Stance.ASKED, Stance.WANTED, Stance.MENTIONED, Stance.ACCEPTED):
+        return said.state.unplaced if not (query and (query.fields or query.checks or query.kind)) else "inspect"
     if stance in (*OPINIONS, Stance.DROPPED):
         return stance.value
-    if stance == Stance.AVOIDED:
+    if stance in (Stance.AVOIDED, Stance.EXCEPTED):
         return "reject"
-    if Act.WHY in reading.acts:
-        return "why"
-    if Act.SIMILAR in reading.acts:
+    if query and query.kind:
+        return "why" if query.kind == Act.WHY else None if query.kind == Act.COUNT else "inspect"
+    if Act.SIMILAR in said.acts:
         return "liked"
-    return None if compares else state.unplaced or "inspect"
+    is_asked = stance in (Stance.ASKED, Stance.QUERIED, Stance.WANTED, Stance.ALLOWED)
+    return "inspect" if is_asked or is_all_there_is else None

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -10,25 +11,26 @@ from convrec.catalog.fields import Field
 from convrec.catalog.intervals import end_of
 from convrec.language import load
 from convrec.language.concepts import Unit, concepts, unit_named
-from convrec.language.words import Phrases, by_meaning
-from convrec.state import Bounds, Sort, State, Within
+from convrec.language.words import Phrases, by_meaning, stem, words
+from convrec.settings import LONGEST_LIST
+from convrec.state import Attribute, Bounds, State, Within, fields_of
 from convrec.understanding.amounts import Amount, read_amount
-from convrec.understanding.cues import cues, leading, nouns_for
-from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet, Vague
+from convrec.understanding.grammar import leading, nouns_for
+from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet, Values
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
+from convrec.understanding.scales import SIDES
 
 NEAR = 0.12
 """How far "about" reaches, as a share of the number."""
 NEAR_YEARS = 2
-VAGUE_SHARE = 0.3
-"""A vague word such as "short" keeps this share of the catalog."""
 YEARS = Bounds(1500, 2100)
 FIELD_REACH = 4
+MOST_MEASURED = 200
 
 
 class QuantityFinder:
-    def __init__(self, lexicon: Lexicon) -> None:
+    def __init__(self, lexicon: Lexicon, degrees: Phrases[Meaning]) -> None:
         catalog, language = lexicon.catalog, load("numbers")
         self._lexicon, self._catalog, self._nouns = lexicon, catalog, nouns_for(catalog.noun)
         self._fields = [field for field in catalog.having("number") if catalog.values[field.name]]
@@ -39,50 +41,21 @@ class QuantityFinder:
         self._extent = {name: Bounds(float(numbers.min()), float(numbers.max())) for name, numbers in known.items()}
         self._latest_year = self._extent.get(catalog.year_field or "", Bounds(max=2020)).max
 
-        degrees: list[tuple[str, Meaning]] = []
-        for field in reversed(self._fields):
-            low, high = np.quantile(known[field.name], [VAGUE_SHARE, 1 - VAGUE_SHARE], method="nearest").tolist()
-            for more, forms, bounds in (
-                (False, field.concept.low, Bounds(max=low)),
-                (True, field.concept.high, Bounds(min=high)),
-            ):
-                meanings: dict[str, Meaning] = {
-                    "vague": Vague(field.name, bounds),
-                    "comparing": Comparison(field.name, more),
-                    "extreme": Sort(field.name, descending=more),
-                }
-                degrees += [(phrase, meanings[form]) for form, phrases in forms.items() for phrase in phrases]
+        self._degrees = degrees
         absent = [
             kind for kind in concepts().values() if kind.numeric and kind not in [f.concept for f in self._fields]
         ]
         self._absent = Phrases((alias, True) for kind in absent for alias in kind.aliases)
         """Words for numbers that this catalog doesn't have."""
-        for phrases in (phrases for kind in absent for phrases in (*kind.low.values(), *kind.high.values())):
-            # A single word, such as "light", may well mean something else here.
-            degrees += [(phrase, Unmet(phrase, "not-in-catalog")) for phrase in phrases if " " in phrase]
-        self._degrees = Phrases(degrees)
+        self._measures = cache(self._measures_in)
 
     def find(self, message: Message, state: State) -> Iterator[Mention]:
-        """Every candidate. They may overlap."""
         at = 0
         while at < len(message):
-            if degree := self._degree(message, at):
-                yield degree
             amount = self._span(message, at)
             if amount:
                 yield from self._mentions(message, amount, state)
             at = amount.end if amount else at + 1
-
-    def _degree(self, message: Message, start: int) -> Mention | None:
-        if not (found := self._degrees.starting(message.words, start)):
-            return None
-        end, meaning = found
-        if isinstance(meaning, Sort):
-            return Mention(start, end + (message.word(end) == "first"), meaning)
-        # "An old man" and "a long journey" are not about the item's numbers.
-        names_item = self._lexicon.names_something((message.word(end),)) or read_amount(message, end, self._latest_year)
-        describes_other = isinstance(meaning, Vague) and message.continues_with_content(end) and not names_item
-        return None if describes_other else Mention(start, end, meaning)
 
     def _span(self, message: Message, start: int) -> Amount | None:
         """An amount, or two that make a range: "1990-1995", "between 90 and 120 minutes"."""
@@ -93,7 +66,7 @@ class QuantityFinder:
         between = (self._before.ending(message.words, start - (message.word(start - 1) == "the")) or (0, ""))[
             1
         ] == "between"
-        if not (dashed or link in load("numbers")["spans"] or (between and link in load("cues")["joins"])):
+        if not (dashed or link in load("numbers")["spans"] or (between and link in load("grammar")["joins"])):
             return first
         at = first.end + (not dashed)
         if not (second := read_amount(message, at + (message.word(at) == "the"), self._latest_year)):
@@ -117,6 +90,14 @@ class QuantityFinder:
         if plain and self._is_count(message, amount):
             return [Mention(start, end, Count(int(amount.low)))]
         field = self._field(message, replace(amount, start=start, end=end), relation, hint, state)
+        if other := unit_named(load("numbers")["other_units"].get(message.word(amount.end - 1), "")):
+            otherwise = self._field(message, replace(amount, start=start, end=end, unit=other), relation, hint, state)
+            if otherwise and (not field or otherwise.name in (hint, *self._named_fields(message, amount))):
+                amount, field = replace(amount, unit=other), otherwise
+        if values := self._among_values(message, replace(amount, start=start, end=end), relation, field):
+            return [Mention(start, end, values)]
+        if not relation and self._is_part_of_a_cell(message, amount, field):
+            return []
         if (
             amount.spelt
             and not amount.unit
@@ -127,7 +108,7 @@ class QuantityFinder:
             return [Mention(start, end, wish) for wish in self._across(field, amount, relation)]
         meaning: Meaning
         if field:
-            meaning = Within(field.name, self._bounds(field, amount, relation or _bare(field)))
+            meaning = Within(field.name, self._bounds(field, amount, relation or _bare(message, amount, field, state)))
         elif plain and not message.opens_clause(end) and not message.gap(end):
             return []  # part of a word, such as "3D"
         elif plain and not message.opens_clause(start) and not message.filler[start - 1]:
@@ -135,8 +116,57 @@ class QuantityFinder:
         else:
             start = (self._absent.ending(message.words, start) or (start,))[0]
             end = (self._absent.starting(message.words, end) or (end,))[0]
-            meaning = Unmet(message.typed(start, end), "not-understood" if plain else "not-in-catalog")
+            meaning = Unmet(
+                message.typed(start, end), "not-understood" if plain else "not-in-catalog", self._note(amount)
+            )
         return [Mention(start, end, meaning)]
+
+    def _note(self, amount: Amount) -> str:
+        own = next((field.unit for field in self._fields if field.concept.name == "price"), "")
+        is_foreign = own and amount.unit and amount.unit.before
+        return (
+            f"Prices here are in {own}, and I can't convert {amount.unit.symbol}." if is_foreign and amount.unit else ""
+        )
+
+    def _is_part_of_a_cell(self, message: Message, amount: Amount, field: Field | None) -> bool:
+        """ "GTX 1060" and "512GB SSD" are the catalog's own words, unless a number field has such a number."""
+        said, holders = message.words[amount.start : amount.end], self._lexicon.holders
+        cells = [f" {' '.join(words(value))} " for _, value in holders.get(stem(said[0]), ())]
+        around = ((message.word(amount.start - 1), *said), (*said, message.word(amount.end)))
+        if any(f" {' '.join(phrase)} " in cell for phrase in around if all(phrase) for cell in cells):
+            return not (field and field.name in self._named_fields(message, amount))
+        return not (field and self._is_inside(amount, field)) and any(f" {' '.join(said)} " in cell for cell in cells)
+
+    def _among_values(
+        self, message: Message, amount: Amount, relation: str | None, field: Field | None
+    ) -> Values | None:
+        """A measure against a field whose values are words with a number in them: "at least 512GB of storage"."""
+        fields, named = self._catalog.fields, self._named_fields(message, amount)
+        if not amount.unit or (field and (field.name in named[:1] or (not named and self._is_inside(amount, field)))):
+            return None
+        worded = [
+            f.name for f in self._catalog.having("category") if len(self._catalog.values[f.name]) <= MOST_MEASURED
+        ]
+        for name in [name for name in named if name in worded] or worded * bool(relation):
+            sizes = {
+                value: m.low * m.unit.size
+                for value, m in self._measures(name)
+                if m.unit and m.unit.dimension == amount.unit.dimension
+            }
+            low, high = amount.low * amount.unit.size, amount.high * amount.unit.size
+            sides = SIDES.get(relation or "", (0,))
+            held = [value for value, size in sizes.items() if (size > high) - (size < low) in sides]
+            if held and 2 * len(sizes) > len(self._catalog.values[name]):
+                return Values(tuple(Attribute(fields[name].name, value) for value in held))
+        return None
+
+    def _measures_in(self, field: str) -> list[tuple[str, Amount]]:
+        """The values that open with a measure."""
+        values = ((value, Message.parse(value, frozenset())) for value in self._catalog.values[field])
+        return [(value, found) for value, cell in values if (found := read_amount(cell, 0, self._latest_year))]
+
+    def _is_inside(self, amount: Amount, field: Field) -> bool:
+        return self._extent[field.name].min <= amount.low * _scale(amount.unit, field) <= self._extent[field.name].max
 
     def _across(self, field: Field, amount: Amount, relation: str | None) -> list[Within]:
         """Bounds on an interval's two ends. An amount must fall inside it: "for 6 people"."""
@@ -171,13 +201,10 @@ class QuantityFinder:
     def _is_count(self, message: Message, amount: Amount) -> bool:
         if not (float(amount.low).is_integer() and 1 <= amount.low < YEARS.min):
             return False
-        cue = cues().ending(message.words, amount.start)
-        asked_for = (
-            bool(cue and cue[1].name in ("wanted", "show"))
-            or message.word(amount.start - 1) in load("numbers")["counts"]
-        )
+        asked_for = message.word(amount.start - 1) in load("numbers")["counts"] and amount.low <= LONGEST_LIST
+        asked_for |= message.word(amount.start - 1) == "me"
         if amount.low == 1:
-            return bool(cue and cue[1].name == "show") and message.opens_clause(amount.end)
+            return message.word(amount.start - 1) in ("me", "just", "only") and message.opens_clause(amount.end)
         named = self._lexicon.fields.starting(message.words, amount.end)
         return not named and (asked_for or message.word(amount.end) in (*self._nouns, "more"))
 
@@ -192,29 +219,27 @@ class QuantityFinder:
         if amount.period:
             return next((field for field in years if field.name in named), next(iter(years), None))
         fields = [field for field in fields if is_year or field not in years]
-        inside = [
-            f
-            for f in fields
-            if self._extent[f.name].min <= amount.low * _scale(amount.unit, f) <= self._extent[f.name].max
-        ]
-        following = (message.word(amount.end),)
-        known = (
-            self._lexicon.names_something(following)
-            or cues().starting(message.words, amount.end)
-            or following[0] in self._lexicon.names_with
+        inside = [field for field in fields if self._is_inside(amount, field)]
+        following = message.word(amount.end)
+        known = self._lexicon.names_something((following,)) or following in self._lexicon.names_with
+        counts_other = (
+            message.continues_with_content(amount.end) and not known and (following.endswith("s") or not relation)
         )
-        if message.continues_with_content(amount.end) and not (known or amount.unit or named or hint or is_year):
+        if counts_other and not (amount.unit or named or hint or is_year):
             return None  # "at least 2 bathrooms" counts something that the catalog doesn't
         guesses = [
             [field for field in fields if field.name == hint],
+            [field for name in named for field in inside if field.name == name],
             [field for name in named for field in fields if field.name == name],
-            inside + fields if amount.unit else [],
+            [field for field in inside if amount.unit and state.question and field.name == state.question.field],
+            sorted(inside, key=lambda f: unit_named(f.unit) != amount.unit) + fields if amount.unit else [],
             [field for field in inside if state.question and field.name == state.question.field],
             prices if relation in ("under", "at_most") else [],
             years if is_year else [],
             [field for field in fields if state.question and field.name == state.question.field and relation],
             prices if relation else [],
-            inside if relation and len(inside) == 1 else [],
+            [field for field in inside if any(field.name in fields_of(wish) for wish in state.wishes)],
+            inside if len(inside) == 1 and (relation or inside == prices) else [],
         ]
         return next((guess[0] for guess in guesses if guess), None)
 
@@ -249,8 +274,13 @@ class QuantityFinder:
         return Bounds(low, high)
 
 
-def _bare(field: Field) -> str:
+def _bare(message: Message, amount: Amount, field: Field, state: State) -> str:
     """How a number without "under" or "over" is meant. A child of six can play what has a minimum age of five."""
+    if set(message.words[max(0, amount.start - 3) : amount.start]) & set(field.concept.limits):
+        return "at_most"
+    ranges = [wish.bounds for wish in state.wishes if isinstance(wish, Within) and wish.field == field.name]
+    if ranges and math.isinf(ranges[0].max - ranges[0].min) and not amount.unit and field.concept.name != "year":
+        return "at_most" if math.isinf(ranges[0].min) else "at_least"  # "make it 900" moves the bound that there is
     limit = None if field.unit == "min" and field.name.lower().endswith("min") else end_of(field.name)
     return field.concept.bare if not limit else "at_most" if limit[1] == "min" else "at_least"
 

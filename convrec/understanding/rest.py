@@ -1,24 +1,27 @@
-"""Layer 3: the words that nothing else explains become free phrases, or are reported."""
+"""Layer 3: the words that nothing else explains become wishes for words or free phrases, or are reported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
-from convrec.language import load
-from convrec.language.words import Phrases, words
-from convrec.state import About, Wish, Word
-from convrec.understanding.layers import Act, Mention, Reading, Stance, Unmet
+from convrec.language.words import Phrases, Words, stem, words
+from convrec.state import About, Has, Wish, Word
+from convrec.understanding.layers import AGAINST, Stance, Unmet, Utterance
 from convrec.understanding.lexicon import Lexicon
-from convrec.understanding.message import Message
 from convrec.understanding.text_index import TextIndex
 from convrec.understanding.vocabulary import Vocabulary
 
 RELATED = 0.2
 """A phrase none of whose words is in the catalog is only used if some item's text is this close to it."""
 MOST_PHRASES = 3
+LONGEST_PART = 3
+"""A longer phrase is a description, even if some of its words are in cells."""
+COMMONPLACE = 0.5
+"""A word that this share of the rows holds is the catalog's word for its items, or says as little."""
 
 
 class FreePhrases:
     def __init__(self, lexicon: Lexicon, index: TextIndex, vocabulary: Vocabulary) -> None:
-        self._index, self._vocabulary = index, vocabulary
+        self._lexicon, self._index, self._vocabulary = lexicon, index, vocabulary
         people = [field.concept for field in lexicon.catalog.wishable if field.concept.people]
         self._leads = Phrases(
             (phrase, phrase in concept.aliases or " " in phrase)
@@ -26,67 +29,94 @@ class FreePhrases:
             for phrase in (*concept.leads, *concept.aliases)
         )
         """Words after which a name may come, with whether nothing else could."""
-        self._name_words = lexicon.names_with
 
-    def read(self, message: Message, mentions: Sequence[Mention], reading: Reading) -> list[Wish | Unmet]:
+    def read(self, said: Utterance) -> list[Wish | Unmet]:
         # A dropped phrase asks for nothing. If it names an earlier wish, that wish is withdrawn.
-        spans = [span for span in _phrases(message, mentions, reading) if reading.stances[span[0]] != Stance.DROPPED]
-        found = [
-            self._meaning(message, start, end, reading)
-            if n < 2 * MOST_PHRASES
-            else Unmet(message.typed(start, end), "not-understood")
-            for n, (start, end) in enumerate(spans)
-        ]
+        phrases = [(span, stance) for span, stance in said.phrases() if stance not in (Stance.DROPPED, Stance.QUERIED)]
+        found = [part for span, stance in phrases[: 2 * MOST_PHRASES] for part in self._meanings(said, span, stance)]
+        found += [Unmet(said.message.typed(s.start, s.stop), "not-understood") for s, _ in phrases[2 * MOST_PHRASES :]]
         about = [part.text for part in found if isinstance(part, About)]
         if len(about) > MOST_PHRASES:
             return [About(", ".join(about)), *(part for part in found if not isinstance(part, About))]
         return found
 
-    def _meaning(self, message: Message, start: int, end: int, reading: Reading) -> Wish | Unmet:
-        text, stance = " ".join(message.typed(start, end).split()), reading.stances[start]
-        content = [word for word, filler in zip(words(text), message.filler[start:end], strict=False) if not filler]
-        if stance == Stance.MENTIONED or Act.OFF_TOPIC in reading.acts:
-            return Unmet(text, "not-understood")
-        if self._is_unknown_name(message, start, content, stance) or stance in (Stance.SEEN, Stance.ASKED):
-            return Unmet(text, "not-in-catalog")
-        if stance in (Stance.AVOIDED, Stance.DISLIKED):
-            return Word(text, wanted=False) if self._index.containing(text).any() else Unmet(text, "not-in-catalog")
-        if self._index.columns(text):
-            return About(text)
-        if all(map(self._vocabulary.is_english, content)):
-            return About(text) if self._index.best_cosine(text) >= RELATED else Unmet(text, "not-in-catalog")
-        return Unmet(text, "not-understood")
-
-    def _is_unknown_name(self, message: Message, start: int, content: list[str], stance: Stance) -> bool:
-        """A person or a title that the catalog lacks. Matching it by meaning would pretend that it was found."""
-        unusual = [
-            word
-            for word in content
-            if word not in self._vocabulary.lower_case and not self._vocabulary.is_english(word)
-        ]
-        looks_like_name = message.capitalised(start) or bool(unusual)
-        if lead := self._leads.ending(message.words, start):
-            full_name = (
-                len(content) > 1 and content[0] in self._name_words and content[0] not in self._vocabulary.lower_case
-            )
-            unheard_of = not self._index.containing(" ".join(content)).any()
-            return lead[1] or ((looks_like_name or full_name) and unheard_of)
-        return stance in (Stance.LIKED, Stance.DISLIKED, Stance.ACCEPTED) and looks_like_name
-
-
-def _phrases(message: Message, mentions: Sequence[Mention], reading: Reading) -> Iterator[tuple[int, int]]:
-    """Runs of unexplained words within a clause and a stance, with filler inside them but not at their ends."""
-    taken = reading.spent | {at for mention in mentions for at in range(mention.start, mention.end)}
-    run: list[int] = []
-    for at in range(len(message) + 1):
-        is_content = at < len(message) and at not in taken and not message.filler[at]
-        turns = is_content and run and reading.stances[at] != reading.stances[run[0]]
-        alternates = (
-            run
-            and message.word(at) in load("cues")["joins"]
-            and reading.stances[run[0]] not in (Stance.WANTED, Stance.TOPIC)
+    def _meanings(self, said: Utterance, span: range, stance: Stance) -> Iterator[Wish | Unmet]:
+        message, index = said.message, self._index
+        text = " ".join(message.typed(span.start, span.stop).split())
+        mended = (
+            text
+            if words(text) == message.words[span.start : span.stop]
+            else " ".join(message.words[span.start : span.stop])
         )
-        if run and (at in taken or message.opens_clause(at) or turns or alternates):
-            yield run[0], run[-1] + 1
-            run = []
-        run += [at] * is_content
+        content, soft = (
+            tuple(message.words[at] for at in span if not message.filler[at]),
+            span.start in said.reading.soft,
+        )
+        if stance in (Stance.SEEN, Stance.ASKED, Stance.COMPARED) or self._is_unknown_name(said, span, content, stance):
+            yield Unmet(text, "not-in-catalog")
+        elif stance in (*AGAINST, Stance.EXCESS, Stance.EXCEPTED):
+            yield self._avoided(text, mended, content)
+        elif (
+            stance != Stance.TOPIC and len(content) <= LONGEST_PART and (parts := self._parts_of_cells(mended, content))
+        ):
+            yield from map(_softened, parts) if soft else parts
+        elif index.columns(mended):
+            if len(content) > 1 or index.containing(mended).mean() < COMMONPLACE:
+                yield About(mended)
+        elif all(map(self._vocabulary.is_english, content)):
+            yield About(text) if index.best_cosine(text) >= RELATED else Unmet(text, "not-in-catalog")
+        else:
+            yield Unmet(text, "not-understood")
+
+    def _avoided(self, text: str, mended: str, content: Words) -> Wish | Unmet:
+        if self._index.containing(mended).any():
+            return Word(mended, wanted=False)
+        # "No zombie stuff" is about zombies.
+        rare = [word for word in content if self._index.containing(word).any() and not self._vocabulary.is_common(word)]
+        if len(rare) == 1 and len(content) == 2:
+            return Word(rare[0], wanted=False)
+        return Unmet(text, "not-in-catalog", f"Nothing here mentions “{text}”, so I can't rule anything out by it.")
+
+    def _parts_of_cells(self, text: str, content: Words) -> list[Wish]:
+        """ "i7", "convertible", "ThinkPad": hard, since they are the catalog's own words for what an item is."""
+        if whole := self._part_of_a_cell(text):
+            return [whole]
+        parts = {word: self._part_of_a_cell(word) for word in content if not self._vocabulary.is_common(word)}
+        found = [part for part in parts.values() if part]
+        rest = [word for word in content if not parts.get(word) and self._index.containing(word).mean() < COMMONPLACE]
+        return [*found, *[About(" ".join(rest))] * bool(rest)] if found else []
+
+    def _part_of_a_cell(self, text: str) -> Wish | None:
+        catalog = self._lexicon.catalog
+        holders = [a for a in self._lexicon.holders.get(stem(words(text)[0]), ()) if _spelt(text) in _spelt(a.value)]
+        if (rows := self._index.containing(text)).all() or not rows.any():
+            return None
+        kinds = [a for a in holders if catalog.has_few_values(a.field) or catalog.fields[a.field].concept.name]
+        is_code = any(map(str.isdigit, text))
+        if kinds and (len(kinds) == len(holders) == 1 or not is_code) and len(kinds) * 2 >= len(holders):
+            return catalog.any_of(kinds)
+        is_name = is_code or not any(map(self._vocabulary.is_english, words(text)))
+        return Word(text, wanted=True) if holders or (is_name and self._index.in_titles(text)) else None
+
+    def _is_unknown_name(self, said: Utterance, span: range, content: Words, stance: Stance) -> bool:
+        """A person or a title that the catalog lacks. Matching it by meaning would pretend that it was found."""
+        message, vocabulary = said.message, self._vocabulary
+        unusual = [word for word in content if word not in vocabulary.lower_case and not vocabulary.is_english(word)]
+        looks_like_name = message.capitalised(span.start) or bool(unusual)
+        unheard_of = not self._index.containing(" ".join(content)).any()
+        is_given_name = content[0] in self._lexicon.names_with and content[0] not in vocabulary.lower_case
+        if lead := self._leads.ending(message.words, span.start):
+            return lead[1] or ((looks_like_name or (is_given_name and len(content) > 1)) and unheard_of)
+        if stance in (Stance.LIKED, Stance.DISLIKED, Stance.ACCEPTED):
+            return looks_like_name and (unheard_of or len(content) > 1)
+        is_full_name = len(content) == 2 and (is_given_name or all(map(message.capitalised, span)))
+        return stance != Stance.TOPIC and is_full_name and looks_like_name and unheard_of
+
+
+def _spelt(text: str) -> str:
+    """Its words, without plural endings. Stems would find "animals" in "animation"."""
+    return f" {' '.join(word.removesuffix('s') for word in words(text))} "
+
+
+def _softened(wish: Wish) -> Wish:
+    return About(wish.text) if isinstance(wish, Word) else replace(wish, soft=True) if isinstance(wish, Has) else wish

@@ -6,11 +6,11 @@ from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import Phrases, by_meaning
 from convrec.state import Attribute, Sort
-from convrec.understanding.cues import leading
+from convrec.understanding.grammar import leading
 from convrec.understanding.layers import Comparison, Mention, Values
 from convrec.understanding.message import Message
 
-_HOLDS = {"under": (-1,), "at_most": (-1, 0), "at_least": (0, 1), "over": (1,)}
+SIDES = {"under": (-1,), "at_most": (-1, 0), "at_least": (0, 1), "over": (1,)}
 """On which sides of the step named a value may lie."""
 
 
@@ -42,7 +42,7 @@ class ScaleFinder:
                 ):
                     sides = {value: (step > found[1]) - (step < found[1]) for value, step in steps.items()}
                     if held := tuple(
-                        Attribute(name, value) for value, side in sides.items() if side in _HOLDS[bound[2]]
+                        Attribute(name, value) for value, side in sides.items() if side in SIDES[bound[2]]
                     ):
                         yield Mention(bound[0], bound[1], Values(held))
 
@@ -57,11 +57,11 @@ class ScaleFinder:
             and isinstance(move[1], Comparison)
         ):
             return move[0], end, "over" if move[1].more else "under"
-        if (after := self._after.starting(said, end)) and after[1] in _HOLDS and message.opens_clause(after[0]):
+        if (after := self._after.starting(said, end)) and after[1] in SIDES and message.opens_clause(after[0]):
             return start, *after
         before = leading(self._before, message, start)
         return (
             (before[0], end, before[1])
-            if before and before[1] in _HOLDS and not message.word(end)[:1].isdigit()
+            if before and before[1] in SIDES and not message.word(end)[:1].isdigit()
             else None
         )

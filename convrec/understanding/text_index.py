@@ -11,13 +11,14 @@ from torch import Tensor
 
 from convrec.catalog.catalog import Catalog
 from convrec.language.words import WORD, fold, stem, words
-from convrec.understanding.cues import filler_for
 from convrec.understanding.encoder import Encoder
+from convrec.understanding.grammar import filler_for
 
 K1, B = 1.2, 0.5
 """BM25's constants."""
 MEANING_WEIGHT, WORDS_WEIGHT, VALUE_WEIGHT = 1.5, 3.0, 8.0
 """Log likelihood for a standard deviation of cosine, for holding all the phrase's words, and for a value's name."""
+TITLES_SAMPLED = 50
 VALUE_COSINE = 0.45
 """A value's name must be closer to the phrase than this to count."""
 
@@ -49,9 +50,21 @@ class TextIndex:
         self._embed = lru_cache(maxsize=4096)(lambda phrase: encoder.embed([phrase])[0])
         self.containing = lru_cache(maxsize=64)(self._containing)
 
+    def content(self, phrase: str) -> list[str]:
+        return [word for word in words(phrase) if word not in self._filler]
+
+    def holding_all(self, phrase: str) -> NDArray[np.bool_]:
+        """(rows,): whether each of the phrase's words, filler aside, occurs there."""
+        return self._holding([stem(word) for word in self.content(phrase)])
+
+    def in_titles(self, phrase: str) -> bool:
+        catalog, roots = self._catalog, set(map(stem, words(phrase)))
+        items = catalog.items_at(np.flatnonzero(self.containing(phrase))[:TITLES_SAMPLED])
+        return any(roots <= set(map(stem, words(catalog.title(item)))) for item in items)
+
     def columns(self, phrase: str) -> list[int]:
         """Where the index keeps those of the phrase's words, filler aside, that the catalog has."""
-        roots = {stem(word) for word in words(phrase) if word not in self._filler}
+        roots = set(map(stem, self.content(phrase)))
         return sorted(self._stems[root] for root in roots if root in self._stems)
 
     def best_cosine(self, phrase: str) -> float:
@@ -75,10 +88,13 @@ class TextIndex:
     def _containing(self, phrase: str) -> NDArray[np.bool_]:
         """(rows,): whether the phrase's words occur there, one after another, in any inflection."""
         roots = [stem(word) for word in words(phrase)]
-        if not roots or not all(root in self._stems for root in roots):
-            return np.zeros(len(self._texts), bool)
-        found = (self._weights[:, [self._stems[root] for root in roots]] > 0).sum(1) == len(roots)
+        found = self._holding(roots)
         if len(roots) > 1:
             for row in np.flatnonzero(found).tolist():
                 found[row] = f" {' '.join(roots)} " in f" {' '.join(map(stem, words(self._texts[row])))} "
         return found
+
+    def _holding(self, roots: list[str]) -> NDArray[np.bool_]:
+        if not roots or not all(root in self._stems for root in roots):
+            return np.zeros(len(self._texts), bool)
+        return (self._weights[:, [self._stems[root] for root in roots]] > 0).sum(1) == len(roots)

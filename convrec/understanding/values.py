@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rapidfuzz.distance import OSA
 
 from convrec.language import load
-from convrec.language.words import Phrases, Words, plural, stem
+from convrec.language.words import Phrases, Words, plural, stem, words
 from convrec.state import Attribute, State
 from convrec.understanding.layers import Meaning, Mention, Unmet, Values
 from convrec.understanding.lexicon import Lexicon
@@ -17,6 +17,9 @@ ESTABLISHED = 3
 """An English word is only taken for a surname if someone of that name has this many items."""
 PROLIFIC = 6
 """With this many, they are likelier to be meant than the everyday word or the title that their name also is."""
+RIVAL_FAME = 0.8
+MOST_RIVALS = 3
+SHORT_ANSWER = 4
 
 
 class ValueFinder:
@@ -32,8 +35,36 @@ class ValueFinder:
             for end in range(start + 1, min(len(message), start + max(2, self._lexicon.longest_value)) + 1):
                 if meanings := self._values(message, start, end, state):
                     yield from (Mention(start, end, meaning) for meaning in meanings)
-                elif meanings := self._person(message, start, end, state):
-                    yield Mention(start, end + (message.word(end) in load("cues")["after_names"]), meanings[0])
+                elif meanings := self._person(message, start, end, state) or self._offered(message, start, end, state):
+                    yield Mention(start, end + (message.word(end) in load("grammar")["after_names"]), meanings[0])
+
+    def _rivals(self, name: Words, bearers: list[Words]) -> tuple[Attribute, ...]:
+        """Nearly as well known, and no partners in the same items."""
+        lexicon, catalog = self._lexicon, self._lexicon.catalog
+        first = lexicon.names[name][0]
+        others = [
+            other for other in bearers if other != name and lexicon.fame(other) >= RIVAL_FAME * lexicon.fame(name)
+        ]
+        rivals = [a for other in others for a in lexicon.names[other] if a.field == first.field][:MOST_RIVALS]
+        if not rivals:
+            return ()
+        holders = catalog.layout.edges[:, [catalog.attribute_position[a] for a in (first, *rivals)]]
+        return () if holders.sum(1).max() > 1 else tuple(rivals)
+
+    def _offered(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
+        """A word of just one of the values that the bot has offered stands for it."""
+        word, question = message.words[start], state.question
+        if (
+            not question
+            or question.role == "number"
+            or message.filler[start]
+            or end > start + 1
+            or len(message) > SHORT_ANSWER
+        ):
+            return []
+        values = [value for value in question.values if word in words(value)]
+        is_known = len(values) == 1 and (question.field, values[0]) in self._lexicon.uses and word.isalpha()
+        return [Values((Attribute(question.field, values[0]),))] if is_known else []
 
     def _values(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         key, senses = message.words[start:end], self._lexicon.senses
@@ -56,7 +87,8 @@ class ValueFinder:
             return []
         if not senses[key]:
             return [Unmet(message.typed(start, end), "not-in-catalog")]
-        return [Values(self._narrowed(message, start, end, held, state)) for held in senses[key]]
+        narrower = key in self._lexicon.narrower
+        return [Values(self._narrowed(message, start, end, held, state), narrower) for held in senses[key]]
 
     def _person(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         lexicon, key = self._lexicon, message.words[start:end]
@@ -68,7 +100,9 @@ class ValueFinder:
         held = lexicon.names[name]
         if len(key) == 1 and not self._is_meant_as_name(message, start, held, state):
             return []
-        return [Values(self._narrowed(message, start, end, held, state))]
+        is_asked = state.question and held[0].value in state.question.values
+        rivals = () if key in lexicon.names or is_asked else self._rivals(name, lexicon.surnames.get(key, []))
+        return [Values(self._narrowed(message, start, end, held, state), rivals=rivals)]
 
     def _by_surname(self, message: Message, start: int, end: int, key: Words, state: State) -> Words | None:
         """The best-known bearer, unless another given name stands before it."""
@@ -81,7 +115,7 @@ class ValueFinder:
         if (
             name_goes_on
             and (message.word(end),) not in lexicon.senses
-            and message.word(end) not in load("cues")["after_names"]
+            and message.word(end) not in load("grammar")["after_names"]
         ):
             return None
         offered = state.question.values if state.question else ()

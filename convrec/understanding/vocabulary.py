@@ -1,49 +1,59 @@
 """Which words are everyday ones, which are unheard of, and what a misspelt one was meant to be."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from convrec.language.words import stem
+from convrec.language import load
+from convrec.language.concepts import units
+from convrec.language.words import stem, words
+from convrec.understanding.grammar import filler_for
+from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.text_index import TextIndex
 
 EVERYDAY_RANK = 3000
-SHORTEST_MENDED = 5
+SHORTEST_MENDED = 4
+"""A word this short is only mended by adding or swapping letters: changing one makes too many other words."""
 TWO_SLIPS_FROM = 9
 
 
 class Vocabulary:
-    """`ranks` orders English words by frequency. `targets` weighs the words that a misspelling may be mended to."""
+    """`ranks` orders English words by frequency."""
 
-    def __init__(
-        self, index: TextIndex, ranks: Mapping[str, int], filler: Set[str], targets: Mapping[str, float]
-    ) -> None:
-        self._index, self._ranks, self._filler, self._targets = index, ranks, filler, targets
+    def __init__(self, lexicon: Lexicon, index: TextIndex, ranks: Mapping[str, int]) -> None:
+        self.filler, numbers = filler_for(lexicon.catalog.noun), load("numbers")
+        degrees = (forms for field in lexicon.catalog.wishable for forms in (field.concept.low, field.concept.high))
+        tables = (numbers["before"], *degrees)
+        everyday = [*self.filler, *numbers["decades"], *numbers["ordinals"], *load("grammar")["often_misspelt"]]
+        everyday += [phrase for table in tables for phrases in table.values() for phrase in phrases]
+        everyday += [" ".join(phrase) for phrase in units().meanings]
+        targets = lexicon.word_weights() | dict.fromkeys(words(" ".join(everyday)), 1.0)
+        self._index, self._ranks, self._targets = index, ranks, targets
         self.lower_case = index.lower_case
         self._by_initial: dict[str, list[str]] = defaultdict(list)
         for word in sorted(targets, key=lambda word: (-targets[word], word)):
             self._by_initial[word[0]].append(word)
 
+    def is_common(self, word: str) -> bool:
+        return self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
+
     def is_everyday(self, word: str) -> bool:
         """Common enough that it is probably not meant as a name or a title."""
-        common = self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
-        return (
-            common
-            or word in self._filler
-            or (word in self.lower_case and self.is_english(word))
-            or not word[:1].isalpha()
-        )
+        is_written_small = word in self.lower_case and self.is_english(word)
+        return self.is_common(word) or word in self.filler or is_written_small or not word[:1].isalpha()
 
     def is_english(self, word: str) -> bool:
         return word in self._ranks or stem(word) in self._ranks or word.removesuffix("s") in self._ranks
 
     def mend(self, word: str) -> str:
         """The nearest known word, the weightiest among equals, if this one is unheard of and within a slip or two."""
-        known = word in self._targets or word in self._index.vocabulary or word in self._filler or word in self._ranks
+        known = word in self._targets or word in self._index.vocabulary or word in self.filler or word in self._ranks
         if known or len(word) < SHORTEST_MENDED or not word.isalpha() or word.removesuffix("s") in self._ranks:
             return word
         slips = 2 if len(word) >= TWO_SLIPS_FROM and not self.is_english(word) else 1
         nearest = process.extractOne(word, self._by_initial.get(word[0], []), scorer=OSA.distance, score_cutoff=slips)
-        return nearest[0] if nearest else word
+        if not nearest or (len(word) == SHORTEST_MENDED and not Counter(word) <= Counter(nearest[0])):
+            return word
+        return nearest[0]

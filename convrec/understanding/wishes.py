@@ -5,119 +5,167 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise
 
-import numpy as np
-
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.cells import values_in
 from convrec.language import load
 from convrec.language.words import stem, words
-from convrec.state import About, Attribute, Bounds, Has, Indifferent, Lacks, Sort, State, Wish, Within, Word, fields_of
+from convrec.state import (
+    About,
+    Attribute,
+    Bounds,
+    Feedback,
+    Has,
+    Indifferent,
+    Lacks,
+    Sort,
+    Stated,
+    Wish,
+    Within,
+    Word,
+    fields_of,
+)
+from convrec.understanding.bounds import compared, vague_bounds
 from convrec.understanding.layers import (
+    AGAINST,
     Act,
     Comparison,
     FieldName,
     Items,
+    Matching,
+    Meaning,
     Mention,
-    Reading,
     Stance,
     Unmet,
+    Utterance,
     Vague,
     Values,
 )
 from convrec.understanding.message import Message
+from convrec.understanding.text_index import TextIndex
 
 MOST_COMPOUNDS = 50
-AGAINST = (Stance.AVOIDED, Stance.DISLIKED)
+IN_PASSING = (Stance.MENTIONED, Stance.SEEN, Stance.COMPARED)
 
 
-def stated_wishes(
-    catalog: Catalog, message: Message, mentions: Sequence[Mention], reading: Reading, state: State
-) -> list[Wish | Unmet]:
-    """In the order in which they were said."""
-    found: list[tuple[int, Wish | Unmet]] = []
-    wanted: list[Mention] = []
-    ranges: dict[tuple[str, bool], dict[int, Bounds]] = {}
-    exact = {m.meaning.field for m in mentions if isinstance(m.meaning, Within | Comparison)}
-    for mention in mentions:
-        at, meaning, text = mention.start, mention.meaning, message.typed(mention.start, mention.end)
-        stance, soft = reading.stances[at], at in reading.soft
-        if isinstance(meaning, Comparison):
-            meaning = _compared(catalog, meaning, mentions, state) or Unmet(text, "not-understood")
-        elif isinstance(meaning, Vague):
-            if meaning.field in exact:
-                continue  # "short, 90 minutes at most" has said how short
-            meaning = Within(meaning.field, meaning.bounds)
+class WishReader:
+    def __init__(self, catalog: Catalog, index: TextIndex, matching: Matching) -> None:
+        self._catalog, self._index, self._matching = catalog, index, matching
+
+    def read(self, said: Utterance, beside: Sequence[Wish]) -> list[Wish | Unmet]:
+        """In the order in which they were said. `beside` holds the wishes that the message's other words make."""
+        meant = [self._meant(said, mention) for mention in said.mentions if said.stance(mention) != Stance.QUERIED]
+        exact = {mention.meaning.field for mention, _ in meant if isinstance(mention.meaning, Within)}
+        definite = [(mention, stance) for mention, stance in meant if not isinstance(mention.meaning, Vague)]
+        found = self._wishes(said, definite)
+        # "Short, 90 minutes at most" has said how short.
+        vague = [(m, stance) for m, stance in meant if isinstance(m.meaning, Vague) and m.meaning.field not in exact]
+        if not vague:
+            return found
+        added = (*(part for part in found if not isinstance(part, Unmet)), *beside)
+        gone = Stated(tuple(withdrawn_wishes(said, added)))
+        so_far = said.state.apply(Feedback(added, remove=gone, restart=Act.RESTART in said.acts)).wishes
+        for mention, stance in vague:
+            assert isinstance(mention.meaning, Vague)
+            bound = vague_bounds(self._catalog, self._matching, mention.meaning, so_far)
+            definite += [(replace(mention, meaning=bound), stance)] * (stance not in IN_PASSING)
+        return self._wishes(said, definite)
+
+    def _meant(self, said: Utterance, mention: Mention) -> tuple[Mention, Stance]:
+        """With critiques, comparisons and "the same director" turned into values and bounds."""
+        catalog, stance, meaning = self._catalog, said.stance(mention), mention.meaning
+        if stance in (Stance.EXCESS, Stance.LACKING):
+            critique = self._critique(meaning, stance) if said.state.focus or _named_items(said) else None
+            meaning, stance = (
+                critique or meaning,
+                Stance.WANTED if critique or stance == Stance.LACKING else Stance.AVOIDED,
+            )
+        if isinstance(meaning, Comparison) and stance not in (*IN_PASSING, Stance.DROPPED):
+            meaning = compared(catalog, self._matching, meaning, said)
+        elif isinstance(meaning, FieldName) and said.message.word(mention.start - 1) in load("grammar")["same"]:
+            items = [item for item in _named_items(said) or said.state.focus if item in catalog.position]
+            cell = catalog.cells_of(items[0]).get(meaning.field) if len(items) == 1 else None
+            if cell is not None and meaning.field in catalog.values and stance != Stance.DROPPED:
+                stance = stance if stance in AGAINST else Stance.WANTED
+                meaning = (
+                    Within(meaning.field, Bounds(cell, cell))
+                    if meaning.field in catalog.numbers
+                    else Values(tuple(Attribute(meaning.field, value) for value in values_in(cell)))
+                )
+        return replace(mention, meaning=meaning), Stance.AVOIDED if stance == Stance.EXCEPTED else stance
+
+    def _critique(self, meaning: Meaning, stance: Stance) -> Comparison | None:
+        """Which way "too long" or "not cheap enough" asks to go."""
+        goes_on = stance == Stance.LACKING
         match meaning:
-            case FieldName(field) if stance == Stance.DROPPED and field in catalog.values:
-                found.append((at, Indifferent(field)))
-            case _ if stance == Stance.DROPPED:
-                pass
-            case Values() | Within() if stance == Stance.MENTIONED:
-                found.append((at, Unmet(text, "not-understood")))
-            case Values(attributes) if stance in AGAINST:
-                found += [
-                    (at, Lacks(*each, soft)) for attribute in attributes for each in _with_compounds(catalog, attribute)
-                ]
-            case Values():
-                wanted.append(replace(mention, meaning=meaning))
-            case Within(field, bounds) if stance in AGAINST:
-                found.append((at, _outside(catalog, field, bounds, soft)))
-            case Within(field, bounds):
-                ranges.setdefault((field, soft), {})[at] = bounds
-            case Items(by_title=True) if stance == Stance.AVOIDED and not all(message.filler[at : mention.end]):
-                found.append((at, Word(text, wanted=False)))  # which rules out its sequels too
-            case Sort() | Unmet():
-                found.append((at, meaning))
-    if Act.INSTEAD in reading.acts:
-        # A message may correct itself: "a thriller. No, make it a comedy".
-        latest = {_attributes(mention)[0].field: message.clauses[mention.start] for mention in wanted}
-        wanted = [
-            m
-            for m in wanted
-            if Act.ALSO in reading.acts
-            or latest[_attributes(m)[0].field] == message.clauses[m.start]
-            or _lists_on(message, m)
-        ]
-    for group in _alternatives(catalog, message, wanted):
-        alternatives = {attribute for mention in group for attribute in _attributes(mention)}
-        found.append((group[0].start, catalog.any_of(alternatives, soft=group[0].start in reading.soft)))
-    for (field, soft), said in ranges.items():
-        found += [(min(said), wish) for wish in _together(catalog, field, list(said.values()), soft)]
-    return [part for _, part in sorted(found, key=lambda pair: pair[0])]
+            case Vague(field, more) | Comparison(field, more):
+                return Comparison(field, more == goes_on)
+            case FieldName(field) if field in self._catalog.numbers or field in self._catalog.scales:
+                return Comparison(field, goes_on)
+            case Values((Attribute(field, value), *_)) if field in self._catalog.scales:
+                steps = self._catalog.scales[field][1]
+                is_high = 2 * steps.get(value, 0) > min(steps.values()) + max(steps.values())
+                return Comparison(field, is_high == goes_on)
+        return None
+
+    def _wishes(self, said: Utterance, meant: list[tuple[Mention, Stance]]) -> list[Wish | Unmet]:
+        catalog, message = self._catalog, said.message
+        found: list[tuple[int, Wish | Unmet]] = []
+        wanted: list[Mention] = []
+        ranges: dict[tuple[str, bool], dict[int, Bounds]] = {}
+        for mention, stance in meant:
+            at, text, soft = mention.start, said.typed(mention), mention.start in said.reading.soft
+            match mention.meaning:
+                case FieldName(field) if stance == Stance.DROPPED and field in catalog.values:
+                    found.append((at, Indifferent(field)))
+                case Values() | Within() if stance in IN_PASSING:
+                    found.append((at, Unmet(text, "not-understood", f"I didn't take “{text}” as a wish.")))
+                case _ if stance in (*IN_PASSING, Stance.DROPPED):
+                    pass
+                case Values(narrower=True) if stance in AGAINST and self._index.containing(text).any():
+                    found.append((at, Word(text, wanted=False)))
+                case Values(attributes) if stance in AGAINST:
+                    avoided = (each for attribute in attributes for each in _with_compounds(catalog, attribute))
+                    found += [(at, Lacks(*attribute, soft)) for attribute in avoided]
+                case Values(narrower=narrower):
+                    wanted.append(mention)
+                    found += [(at, About(text))] if narrower and self._index.containing(text).any() else []
+                case Within(field, bounds) if stance in AGAINST:
+                    found.append((at, _outside(catalog, field, bounds, soft)))
+                case Within(field, bounds):
+                    ranges.setdefault((field, soft), {})[at] = bounds
+                case Items(by_title=True) if stance == Stance.AVOIDED and self._index.content(text):
+                    found.append((at, Word(text, wanted=False)))  # which rules out its sequels too
+                case Sort() if stance in AGAINST:
+                    found.append((at, Unmet(text, "not-understood")))
+                case Sort() | Unmet() as part:
+                    found.append((at, part))
+        for group in _alternatives(catalog, message, _last_said(said, wanted)):
+            alternatives = {attribute for mention in group for attribute in _attributes(mention)}
+            found.append((group[0].start, catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)))
+        for (field, soft), spans in ranges.items():
+            found += [(min(spans), wish) for wish in _together(catalog, field, list(spans.values()), soft)]
+        return [part for _, part in sorted(found, key=lambda pair: pair[0])]
 
 
-def with_bans_lifted(message: Message, mentions: Sequence[Mention], reading: Reading, state: State) -> Reading:
-    """What is said to be fine is dropped if the state bans it, and is otherwise wanted."""
-    banned_values = {(wish.field, wish.value) for wish in state.wishes if isinstance(wish, Lacks)}
-    banned_words = {
-        word for wish in state.wishes if isinstance(wish, Word) and not wish.wanted for word in words(wish.text)
-    }
-    banned = {at for at, word in enumerate(message.words) if word in banned_words}
-    banned |= {m.start for m in mentions if banned_values & set(_attributes(m)) or isinstance(m.meaning, FieldName)}
-    stances = (
-        stance if stance != Stance.ALLOWED else Stance.DROPPED if at in banned else Stance.WANTED
-        for at, stance in enumerate(reading.stances)
-    )
-    return replace(reading, stances=tuple(stances))
-
-
-def withdrawn_wishes(
-    message: Message, mentions: Sequence[Mention], reading: Reading, state: State, added: Sequence[Wish]
-) -> Iterator[Wish]:
+def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
     """Those that the message drops, and those that a fresh request replaces."""
-    dropped = [mention.meaning for mention in mentions if reading.stances[mention.start] == Stance.DROPPED]
+    state, acts = said.state, said.acts
+    dropped = [mention.meaning for mention in said.mentions if said.stance(mention) == Stance.DROPPED]
     attributes = {attribute for meaning in dropped if isinstance(meaning, Values) for attribute in meaning.attributes}
-    numbers = {meaning.field for meaning in dropped if isinstance(meaning, Within | Vague | Sort)}
+    numbers = {meaning.field for meaning in dropped if isinstance(meaning, Within | Vague | Comparison | Sort)}
+    dropped_words = {
+        stem(word)
+        for word, stance, filler in zip(said.message.words, said.reading.stances, said.message.filler, strict=True)
+        if stance == Stance.DROPPED and not filler
+    }
     offered = {Attribute(state.question.field, value) for value in state.question.values} if state.question else set()
     fresh = [
         wish
         for wish in added
-        if Act.ALSO not in reading.acts
-        and (Act.INSTEAD in reading.acts or not (isinstance(wish, Has) and offered >= set(wish.attributes)))
+        if Act.ALSO not in acts
+        and (Act.INSTEAD in acts or not (isinstance(wish, Has) and offered >= set(wish.attributes)))
     ]
     replaced = {field for wish in fresh if isinstance(wish, Has) and not wish.soft for field in fields_of(wish)}
-    dropped_words = {
-        word for word, stance in zip(message.words, reading.stances, strict=True) if stance == Stance.DROPPED
-    }
 
     for wish in state.wishes:
         match wish:
@@ -125,14 +173,31 @@ def withdrawn_wishes(
                 yield wish
             case Has() if gone := attributes & set(wish.attributes):
                 yield from (Has((attribute,), wish.soft) for attribute in sorted(gone))
+            case Has(held) if all(dropped_words & set(map(stem, words(value))) for _, value in held) and not attributes:
+                yield wish
             case Lacks(field, value) if value in {attribute.value for attribute in attributes} or field in numbers:
                 yield wish
             case Within(field) | Sort(field) if field in numbers:
                 yield wish
-            case About(text) | Word(text) if dropped_words & set(words(text)):
+            case About(text) | Word(text) if dropped_words & set(map(stem, words(text))):
                 yield wish
             case About() if any(isinstance(new, About) for new in fresh) and wish not in added:
                 yield wish
+            case Word(wanted=True) if Act.INSTEAD in acts and wish not in added:
+                yield from [wish] * any(isinstance(new, Word) and new.wanted for new in fresh)
+
+
+def _named_items(said: Utterance) -> list[str]:
+    return [item for mention in said.mentions if isinstance(mention.meaning, Items) for item in mention.meaning.ids]
+
+
+def _last_said(said: Utterance, wanted: list[Mention]) -> list[Mention]:
+    """A message may correct itself: "a thriller. No, make it a comedy"."""
+    if Act.INSTEAD not in said.acts or Act.ALSO in said.acts:
+        return wanted
+    clauses = said.message.clauses
+    latest = {_attributes(mention)[0].field: clauses[mention.start] for mention in wanted}
+    return [m for m in wanted if latest[_attributes(m)[0].field] == clauses[m.start] or _lists_on(said.message, m)]
 
 
 def _with_compounds(catalog: Catalog, attribute: Attribute) -> list[Attribute]:
@@ -161,7 +226,7 @@ def _alternatives(catalog: Catalog, message: Message, wanted: list[Mention]) -> 
         between = message.words[mention.end : following.start]
         fields = {attribute.field for attribute in _attributes(mention)}
         same_field = fields & {attribute.field for attribute in _attributes(following)}
-        says_or = bool(set(between) & set(load("cues")["alternatives"])) or "/" in message.gap(following.start)
+        says_or = bool(set(between) & set(load("grammar")["alternatives"])) or "/" in message.gap(following.start)
         listed = in_or_list and same_field and message.gap(mention.end).strip() == ","
         in_or_list = bool(says_or or listed) and mention.start < following.start
         sole = [group for group in groups if all(catalog.fields[name].role == "category" for name in fields)
@@ -194,26 +259,3 @@ def _together(catalog: Catalog, field: str, all_bounds: list[Bounds], soft: bool
     for first, second in pairwise(in_order):
         if (gap := Bounds(round(first.max + step, 6), round(second.min - step, 6))).min <= gap.max:
             yield Lacks(field, gap.label, soft)
-
-
-def _compared(
-    catalog: Catalog, comparison: Comparison, mentions: Sequence[Mention], state: State
-) -> Within | Values | None:
-    """Beyond the item named or, without one, beyond the middle of what is on show, or of the catalog."""
-    name, sign = comparison.field, 1 if comparison.more else -1
-    named = [item for mention in mentions if isinstance(mention.meaning, Items) for item in mention.meaning.ids]
-    numbers = catalog.ranks(name)
-    if items := [catalog.position[item] for item in named or state.focus if item in catalog.position]:
-        numbers = numbers[catalog.first_rows[items]]
-    steps = catalog.scales[name][1] if name in catalog.scales else {}
-    chosen = [a.value for wish in state.wishes if isinstance(wish, Has) for a in wish.attributes if a.field == name]
-    if on_scale := [steps[value] for value in chosen if value in steps]:
-        numbers = np.array([min(on_scale) if comparison.more else max(on_scale)], float)
-    if np.isnan(numbers).all():
-        return None
-    middle = float(np.nanquantile(numbers, 0.5, method="nearest"))
-    if steps:
-        beyond = tuple(Attribute(name, value) for value, step in steps.items() if sign * (step - middle) > 0)
-        return Values(beyond) if beyond else None
-    bound = round(middle + sign * catalog.step(name), 6)
-    return Within(name, Bounds(min=bound) if comparison.more else Bounds(max=bound))

@@ -1,16 +1,35 @@
-"""Layer 2, as one rule: a cue gives its stance to the next thing named, and to whatever is joined to that.
+"""The baseline for the stance head: a cue gives its stance to the next thing named, and to whatever is joined to that.
 
 A cue with nothing after it reaches back instead: "the first I've seen", "horror? no thanks".
 """
 
+import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from convrec.language import load
-from convrec.understanding.cues import Cue, cues, lone_phrases
-from convrec.understanding.layers import Act, Count, FieldName, Mention, Reading, Stance
+from convrec.language.words import Phrases, by_meaning
+from convrec.understanding.grammar import occurrences
+from convrec.understanding.layers import OF_ITEMS, Act, Count, FieldName, Items, Mention, Reading, Stance
 from convrec.understanding.message import Message
 
+
+class Cue(NamedTuple):
+    table: str
+    """`before`, `after` or `acts`."""
+    name: str
+
+
+LANGUAGE = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+CUES = Phrases(
+    (phrase, Cue(table, name))
+    for table in ("acts", "after", "before")
+    for name, phrases in LANGUAGE[table].items()
+    for phrase in phrases
+)
+LONE, PRONOUNS = by_meaning(LANGUAGE["alone"]), by_meaning(load("numbers")["references"])
 LONE_SLACK = 3
 """A clause still says only "yes" or "more" with this many filler words beside it."""
 LONGEST_CUE = 8
@@ -36,24 +55,51 @@ class _Clause:
 
 class CueRule:
     def read(self, message: Message, mentions: Sequence[Mention], last_act: str | None) -> Reading:
-        return _Reader(message, mentions).read()
+        """Everyday words name an item if an opinion stands beside them, or a question asks about them."""
+        sure = [mention for mention in mentions if not mention.tentative]
+        asks = _is_question(message) and (
+            any(isinstance(mention.meaning, FieldName) for mention in sure)
+            or bool(set(message.words) & set(LANGUAGE["asking_about"]))
+        )
+        candidates = [(m.start, m.end, False) for m in mentions if m.tentative]
+        candidates += [(start, end, True) for start, end, _ in occurrences(PRONOUNS, message)]
+        for start, end, is_pronoun in candidates:
+            is_asked = is_pronoun and (asks or message.word(start - 1) in LANGUAGE["yes_no_openers"])
+            if (is_asked or _is_judged(message, start, end)) and not any(m.start < end and start < m.end for m in sure):
+                sure.append(Mention(start, end, Items(())))
+        reading = _Reader(message, sure).read()
+        items = [mention for mention in sure if isinstance(mention.meaning, Items)]
+        for mention in sure if items and _is_question(message) else ():
+            if reading.stances[mention.start] in (Stance.WANTED, Stance.TOPIC):
+                reading = reading.with_stance(mention.span, Stance.ASKED if mention in items else Stance.QUERIED)
+        return reading
+
+
+def _is_question(message: Message) -> bool:
+    starts = (at + (word in LANGUAGE["joins"]) for at, word in enumerate(message.words) if message.opens_clause(at))
+    return any(message.word(at) in LANGUAGE["question_openers"] for at in starts)
+
+
+def _is_judged(message: Message, start: int, end: int) -> bool:
+    before, after = CUES.ending(message.words, start), CUES.starting(message.words, end)
+    cues = [found[1] for found, table in ((before, "before"), (after, "after")) if found and found[1].table == table]
+    return any(cue.name in OF_ITEMS for cue in cues) and not message.continues_with_content(end)
 
 
 class _Reader:
     def __init__(self, message: Message, mentions: Sequence[Mention]) -> None:
-        self.message, self.language = message, load("cues")
+        self.message, self.language = message, LANGUAGE
         self.named = {at: mention for mention in mentions for at in range(mention.start, mention.end)}
         self.masked = ["" if at in self.named else word for at, word in enumerate(message.words)]
         self.clauses = list(self._split())
-        self.stances = [Stance.WANTED] * len(message)
-        self.acts, self.soft, self.spent = set[Act](), set[int](), set[int]()
+        self.stances = [Stance.MENTIONED] * len(message)
+        self.acts, self.soft = set[Act](), set[int]()
 
     def read(self) -> Reading:
         carried: str | None = None
         for number, clause in enumerate(self.clauses):
             earlier = self.clauses[number - 1].things if number else []
             if lone := self._lone(clause):
-                self.spent.update(range(clause.start, clause.end))
                 if lone == Act.NO and earlier and "?" in self.message.gap(clause.start):
                     self._give(earlier, "avoided")
                 else:
@@ -66,9 +112,9 @@ class _Reader:
         if first in self.language["joins"] and first not in self.language["alternatives"]:
             self.acts.add(Act.ALSO)
         requests = any(cue.name in ("wanted", "topic") for clause in self.clauses for _, cue in clause.cues.values())
-        if self.message.is_question and not (self.named or self.acts or requests):
+        if _is_question(self.message) and not (self.named or self.acts or requests):
             self.acts.add(Act.OFF_TOPIC)
-        return Reading(tuple(self.stances), frozenset(self.acts), frozenset(self.soft), frozenset(self.spent))
+        return Reading(tuple(self.stances), frozenset(self.acts), frozenset(self.soft))
 
     def _split(self) -> Iterator[_Clause]:
         message, masked, named = self.message, self.masked, self.named
@@ -83,7 +129,7 @@ class _Reader:
                 for end in range(at + 1, at + LONGEST_CUE + 1)
                 if message.opens_clause(end) or end == at + LONGEST_CUE
             )
-            found = cues().starting(masked[:limit], at)
+            found = CUES.starting(masked[:limit], at)
             # Within a plot, "love" and "can't" are part of the plot.
             if found and (not in_topic or masked[at] in self.language["ends_topic"] or found[1].table == "acts"):
                 clause.cues[at], in_topic = found, found[1].name == "topic"
@@ -103,7 +149,7 @@ class _Reader:
         others: list[int] = []
         while at < clause.end:
             cue_end, cue = clause.cues.get(at, (at + 1, None))
-            if (found := lone_phrases().starting(words, at)) and found[0] >= cue_end:
+            if (found := LONE.starting(words, at)) and found[0] >= cue_end:
                 at, lone = found
             elif cue.name in ("wanted", "thank", "instead") if cue else words[at] and self.message.filler[at]:
                 at, others = cue_end, [*others, at]
@@ -186,7 +232,6 @@ class _Reader:
 
     def _note_acts(self, clause: _Clause, softened: list[int]) -> None:
         for start, (end, cue) in clause.cues.items():
-            self.spent.update(range(start, end))
             if cue.name == "soft":
                 self.soft.update(softened)
             elif cue.table == "acts" and cue.name != "nothing":

@@ -1,0 +1,179 @@
+"""Layer 2: a small trained network over the frozen encoder, which reads a stance for each word and the message's acts.
+
+Each mention is replaced by a stand-in for its type, so the network never sees a catalog's values or titles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from convrec.language.words import fold
+from convrec.state import Sort, Within
+from convrec.understanding.encoder import Encoder
+from convrec.understanding.layers import (
+    Act,
+    Comparison,
+    Count,
+    FieldName,
+    Items,
+    Mention,
+    Reading,
+    Stance,
+    Unmet,
+    Vague,
+)
+from convrec.understanding.message import Message
+
+WEIGHTS = Path(__file__).with_name("head.safetensors")
+ENCODER_LAYERS = (0, 3, 6)
+ENCODER_WIDTH, WIDTH, MEMORY = 384, 192, 128
+WINDOW = 96
+"""A longer message is read this many pieces at a time."""
+STANCES, ACTS = list(Stance), list(Act)
+LAST_ACTS = [None, "ask", "recommend", "answer", "clarify", "chat"]
+STAND_INS = {
+    "value": "green", "title": "titanic", "position": "the second one", "amount": "under 50", "vague": "cheap",
+    "comparison": "cheaper", "sort": "cheapest", "count": "three",
+}  # fmt: skip
+KINDS = ["word", "filler", "mark", "field", *STAND_INS]
+PASSING_ODDS = 4.0
+"""Losing a wish costs more than echoing a stray one, so a mention must be this much likelier to be a passing remark."""
+AVOIDING_ODDS = 2.0
+"""People want things far more often than the templates do, which spend many lines on ways to say no."""
+TORN_ODDS = 1.25
+
+
+class Piece(NamedTuple):
+    """What the network sees of a word, a mention or a punctuation mark."""
+
+    text: str
+    kind: str
+    words: range
+    tentative: bool = False
+    capitalised: bool = False
+
+
+class Scores(NamedTuple):
+    stances: Tensor
+    """(messages, pieces, stances), as logits like the others."""
+    soft: Tensor
+    """(messages, pieces)"""
+    acts: Tensor
+    """(messages, acts)"""
+
+
+def masked(message: Message, mentions: Sequence[Mention]) -> list[Piece]:
+    """A field's name stays as it is, since it is often the question too: "how much", "who directed"."""
+    sure = {at: mention for mention in mentions if not mention.tentative for at in mention.span}
+    tentative = {at for mention in mentions if mention.tentative for at in mention.span}
+    pieces = []
+    for at in range(len(message) + 1):
+        mention = sure.get(at)
+        kind = mention and _kind(mention)
+        if mention and kind != "field" and at > mention.start:
+            continue
+        if mark := message.gap(at).strip()[-1:]:
+            pieces.append(Piece(mark, "mark", range(0)))
+        if mention and kind in STAND_INS:
+            pieces.append(Piece(STAND_INS[kind], kind, mention.span, at in tentative))
+        elif at < len(message):
+            typed, word = message.typed(at, at + 1).replace("’", "'"), message.words[at]
+            text, kind = typed if fold(typed) == word else word, kind or ("filler" if message.filler[at] else "word")
+            pieces.append(Piece(text, kind, range(at, at + 1), at in tentative, message.capitalised(at)))
+    return pieces
+
+
+def _kind(mention: Mention) -> str:
+    match mention.meaning:
+        case Items(by_title=by_title):
+            return "title" if by_title else "position"
+        case Unmet(text) if any(map(str.isdigit, text)):
+            return "amount"
+    kinds = {
+        FieldName: "field",
+        Within: "amount",
+        Vague: "vague",
+        Comparison: "comparison",
+        Sort: "sort",
+        Count: "count",
+    }
+    return kinds.get(type(mention.meaning), "value")
+
+
+def marks_of(pieces: Sequence[Piece], last_act: str | None) -> Tensor:
+    """(pieces, 4): what the network is told beside each piece's vector."""
+    last = LAST_ACTS.index(last_act) if last_act in LAST_ACTS else 0
+    return torch.tensor([(KINDS.index(p.kind), p.tentative, p.capitalised, last) for p in pieces])
+
+
+class Network(nn.Module):
+    def __init__(self, dropout: float = 0) -> None:
+        super().__init__()
+        self.project = nn.Linear(ENCODER_WIDTH * len(ENCODER_LAYERS), WIDTH)
+        self.marks = nn.ModuleList(nn.Embedding(size, WIDTH) for size in (len(KINDS), 2, 2, len(LAST_ACTS)))
+        for table in self.marks.parameters():
+            nn.init.normal_(table, std=0.1)
+        self.norm, self.dropout = nn.LayerNorm(WIDTH), nn.Dropout(dropout)
+        self.context = nn.LSTM(WIDTH, MEMORY, num_layers=2, bidirectional=True, batch_first=True)
+        self.tags = nn.Linear(2 * MEMORY, len(STANCES) + 1)
+        self.acts = nn.Linear(2 * MEMORY, len(ACTS))
+        nn.init.constant_(self.acts.bias, -3)  # any one act is rare
+
+    def forward(self, vectors: Tensor, marks: Tensor) -> Scores:
+        """`vectors` is (messages, pieces, dimensions) and `marks` (messages, pieces, 4), with no padding."""
+        told = sum(table(marks[..., n]) for n, table in enumerate(self.marks))
+        inputs = self.dropout(self.norm(self.project(vectors) + told))
+        hidden = self.dropout(self.context(inputs)[0])
+        tags = self.tags(hidden)
+        return Scores(tags[..., :-1], tags[..., -1], self.acts(hidden.amax(1)))
+
+
+@dataclass(frozen=True)
+class StanceHead:
+    encoder: Encoder
+    network: Network
+
+    @classmethod
+    def load(cls, encoder: Encoder, weights: Path = WEIGHTS) -> Self:
+        network = Network()
+        network.load_state_dict(load_file(weights))
+        return cls(encoder, network.to(encoder.device).eval())
+
+    @torch.no_grad()
+    def read(self, message: Message, mentions: Sequence[Mention], last_act: str | None) -> Reading:
+        if not len(message):
+            return Reading((), frozenset())
+        pieces = masked(message, mentions)
+        scores = [self._score(pieces[at : at + WINDOW], last_act) for at in range(0, len(pieces), WINDOW)]
+        owner = [n for n, piece in enumerate(pieces) for _ in piece.words]
+        chances = torch.cat([window.stances[0] for window in scores]).softmax(1).cpu()[owner]
+        for mention in mentions:
+            if not mention.tentative:
+                chances[mention.start : mention.end] = chances[mention.start : mention.end].mean(0)
+        is_masked = torch.tensor([pieces[n].kind in ("value", "amount") for n in owner])
+        chances[is_masked, STANCES.index(Stance.MENTIONED)] /= PASSING_ODDS
+        chances[:, STANCES.index(Stance.AVOIDED)] /= AVOIDING_ODDS
+
+        wanted, avoided = (chances[:, STANCES.index(stance)] for stance in (Stance.WANTED, Stance.AVOIDED))
+        torn = torch.minimum(wanted, avoided) * TORN_ODDS > chances.amax(1)
+        soft = torch.cat([window.soft[0] for window in scores]).cpu()[owner] > 0
+        acts = torch.cat([window.acts for window in scores]).amax(0) > 0
+        return Reading(
+            tuple(STANCES[n] for n in chances.argmax(1).tolist()),
+            frozenset(ACTS[n] for n in _positions(acts)),
+            _positions(soft),
+            _positions(torn),
+        )
+
+    def _score(self, pieces: list[Piece], last_act: str | None) -> Scores:
+        vectors = self.encoder.embed_words([[piece.text for piece in pieces]], ENCODER_LAYERS)
+        return self.network(vectors, marks_of(pieces, last_act)[None].to(vectors.device))
+
+
+def _positions(flags: Tensor) -> frozenset[int]:
+    return frozenset(flags.nonzero()[:, 0].tolist())

@@ -1,0 +1,107 @@
+"""Finding titles in a message, and telling apart items that share one."""
+
+import re
+from collections.abc import Iterator
+
+from convrec.language import load
+from convrec.language.words import Words
+from convrec.state import State
+from convrec.understanding.layers import Items, Mention
+from convrec.understanding.lexicon import Lexicon
+from convrec.understanding.message import Message
+from convrec.understanding.vocabulary import Vocabulary
+
+WELL_KNOWN = 0.5
+"""In standard deviations of popularity."""
+RIVAL_SHARE = 0.25
+"""A namesake with this share of the best-known one's popularity may well be the one meant."""
+MOST_RIVALS = 4
+
+
+class TitleFinder:
+    """Everyday words are titles too, so a title is tentative unless capitals, quotes or rare words show it."""
+
+    def __init__(self, lexicon: Lexicon, vocabulary: Vocabulary) -> None:
+        self._lexicon, self._vocabulary, self._catalog = lexicon, vocabulary, lexicon.catalog
+
+    def find(self, message: Message, state: State) -> Iterator[Mention]:
+        for start in range(len(message)):
+            for end in range(start + 1, min(len(message), start + self._lexicon.longest_title) + 1):
+                if (items := self._lexicon.titles.get(key := message.words[start:end])) and self._may_be_title(key):
+                    first, last, dated = self._with_year(message, start, end, items)
+                    evident = bool(dated) or self._is_evident(message, start, end, last, items[0])
+                    yield Mention(first, last, self._meant(key, items, dated, state), tentative=not evident)
+
+    def _may_be_title(self, key: Words) -> bool:
+        """A title's opening must be more than one everyday word, and nobody's name."""
+        lexicon = self._lexicon
+        if key not in lexicon.openings:
+            return True
+        telling = len(key) > 1 or not self._vocabulary.is_everyday(key[0])
+        return telling and key not in lexicon.surnames and key not in lexicon.names and key not in lexicon.senses
+
+    def _is_evident(self, message: Message, start: int, end: int, last: int, item: int) -> bool:
+        if re.search(r"[\"“‘']\s*$", message.gap(start)) and re.match(r"[\"”’']", message.gap(end)):
+            return True
+        content = [at for at in range(start, end) if not message.filler[at]]
+        own_words = [message.words[at] for at in content if (message.words[at],) not in self._lexicon.senses]
+        capitals = any(message.capitalised(at) and message.words[at] != "i" for at in range(start, end))
+        capitals &= not any(message.typed(at, at + 1).islower() for at in content)
+        runs_on = message.continues_with_content(last)
+        if message.words[start:end] in self._lexicon.openings or not own_words:
+            return capitals and not runs_on and (end - start > 1 or not content) and bool(own_words or not content)
+        popularity = self._catalog.popularity
+        well_known = popularity[item] >= WELL_KNOWN or not popularity.any()
+        rare = not all(map(self._vocabulary.is_english, own_words))
+        stands_out = capitals or rare or (well_known and len(content) > 1)
+        return stands_out and (not runs_on or (not message.capitalised(last) and len(content) > 1))
+
+    def _meant(self, key: Words, items: list[int], dated: list[int], state: State) -> Items:
+        """One that is on show or, failing that, the best known, unless its namesakes are nearly as well known."""
+        catalog = self._catalog
+        ids = [catalog.ids[item] for item in dated or items]
+        whole = items[: self._lexicon.whole_titles[key]]
+        likeliest = {catalog.ids[item] for item in dated or whole} or set(ids)
+        if shown := [item for item in (*state.focus, *state.displayed) if item in likeliest]:
+            ids = shown
+        elif not dated and len(rivals := self._rivals(whole)) > 1:
+            return Items(tuple(catalog.ids[item] for item in rivals), by_title=True, one_of=True, series=True)
+        return Items((ids[0],), by_title=True, series=len(items) > 1 and not dated)
+
+    def _rivals(self, namesakes: list[int]) -> list[int]:
+        """Those that a question could tell apart, by their years."""
+        catalog = self._catalog
+        if len(namesakes) < 2 or not catalog.year_field:
+            return []
+        rows = catalog.first_rows[namesakes]
+        counts = [catalog.rows[field.name].gather(rows).fill_null(0) for field in catalog.having("popularity")]
+        fame = counts[0].to_list() if counts else [1] * len(rows)
+        by_year: dict[float, int] = {}
+        for item, year, count in zip(namesakes, catalog.numbers[catalog.year_field][rows], fame, strict=True):
+            if year > 0 and count >= RIVAL_SHARE * fame[0]:
+                by_year.setdefault(year, item)
+        return [by_year[year] for year in sorted(list(by_year)[:MOST_RIVALS])]
+
+    def _with_year(self, message: Message, start: int, end: int, items: list[int]) -> tuple[int, int, list[int]]:
+        """Takes in a year or a word like "original" beside the title, with the namesakes that it picks out."""
+        grammar, catalog = load("grammar"), self._catalog
+        editions = {
+            word: pick for name, pick in (("earliest", min), ("latest", max)) for word in grammar["editions"][name]
+        }
+        before = start - 1 - (message.word(start - 2) in grammar["articles"])
+        linked = end + 1 if end < len(message) and message.filler[end] else end
+        for at in (start - 1, end, linked) if catalog.year_field else ():
+            word = message.word(at)
+            if not (word.isdigit() or word in editions):
+                continue
+            years = catalog.numbers[catalog.year_field or ""][catalog.first_rows[items]].tolist()
+            if word in editions:
+                whole = years[: self._lexicon.whole_titles[message.words[start:end]]]
+                is_apart = (
+                    message.opens_clause(max(at, start)) and "(" not in message.gap(at) and not message.filler[at - 1]
+                )
+                word = f"{editions[word](whole):.0f}" if whole[1:] and not is_apart else ""
+            if dated := [item for item, year in zip(items, years, strict=True) if f"{year:.0f}" == word]:
+                last = at + 1 + (message.word(at + 1) in grammar["editions"]["nouns"])
+                return (before, end, dated) if at < start else (start, last, dated)
+        return start, end, []

@@ -1,0 +1,1 @@
+"""Training the stance head: `python -m convrec.understanding.training --help`."""
