@@ -110,6 +110,10 @@ class Catalog:
                 spellings[field.name] = dict(zip(meanings, values, strict=True))
         return spellings
 
+    def with_other_end(self, field: str) -> list[str]:
+        """Both ends, if the field is one end of an interval."""
+        return [end.name for end in self.intervals.get(self.fields[field].interval, [self.fields[field]])]
+
     def spelt(self, field: str, value: str) -> str | None:
         """The value as the catalog spells it, if it has it."""
         return self._spellings.get((field, value_key(value)))

@@ -65,7 +65,8 @@ class Field:
 
 def plain_name(header: str) -> str:
     """Without the words by which an export says where a column comes from: "Variant Price", "price.double"."""
-    name, wrapping = header_words(re.sub(r"\s*\(\w+(\.[\w-]+)+\)$", "", header)), load("columns")["wrapping"]
+    header = re.sub(r"(?i)\s*\((\w+(\.[\w-]+)+|[\d\s/–-]+|out of \d+)\)$", "", header) or header  # a source, or a scale
+    name, wrapping = header_words(header), load("columns")["wrapping"]
     while len(name) > 1 and name[0] in wrapping["before"]:
         name = name[1:]
     while len(name) > 1 and name[-1] in (*wrapping["after"] * ("." in header), *load("columns")["hundredths"]):

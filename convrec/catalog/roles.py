@@ -55,15 +55,16 @@ def infer_noun(table: Table, roles: Mapping[str, str]) -> str:
     naming = [name for name in roles if roles[name] in ("id", "title")]
     hints = header_words(" ".join([table.name.replace("\\", "/").rpartition("/")[2], *naming]))
     nouns = [noun for word in hints if (noun := _noun(word))]
-    return next((noun for noun in nouns if noun != "item"), None) or _noun_in_cells(table, roles)
+    particular = (noun for noun in nouns if noun not in ("item", "product"))
+    return next(particular, None) or _noun_in_cells(table, roles) or ("product" if "product" in nouns else "item")
 
 
-def _noun_in_cells(table: Table, roles: Mapping[str, str]) -> str:
+def _noun_in_cells(table: Table, roles: Mapping[str, str]) -> str | None:
     """The word for an item that many of the rows use, if any."""
     names = [name for name in roles if roles[name] in ("title", "text", "category")]
     rows = [set(words(" ".join(row))) for row in table.cells.select(names).head(NOUN_SAMPLE).fill_null("").iter_rows()]
     uses = Counter(noun for row in rows for noun in set(filter(None, map(_noun, row))))
-    return next((noun for noun, count in uses.most_common(1) if count >= max(10, NOUN_SHARE * len(rows))), "item")
+    return next((noun for noun, count in uses.most_common(1) if count >= max(10, NOUN_SHARE * len(rows))), None)
 
 
 def tag_separator(column: pl.Series) -> str | None:

@@ -16,6 +16,7 @@ from convrec.understanding.queries import Query
 
 MOST_VALUES_TOLD = 20
 MOST_FIELDS_TOLD = 8
+MOST_TOLD_IN_FULL = 2
 
 
 class Answers:
@@ -36,6 +37,11 @@ class Answers:
             draft.items = [card for item in chosen or rows for card in draft.items if card["id"] == item]
         elif query.kind == Act.COMPARE and len(rows) > 1:
             lines = self._comparison(rows, fields)
+        elif len(rows) > MOST_TOLD_IN_FULL and not (fields or checks or unknown or query.unmet):
+            briefs = (
+                (card["id"], [*card["facts"], card["summary"] or ""]) for card in draft.items if card["id"] in rows
+            )
+            lines = [f"{self._say.item(item)} – {'. '.join(filter(None, parts))}" for item, parts in briefs]
         elif fields or checks or not (unknown or query.unmet):
             lines = [self._told(item, row, fields, checks) for item, row in rows.items()]
         lines += [self._why(card, state, move.rows[card["id"]]) for card in draft.items if card["id"] in feedback.why]
@@ -116,10 +122,15 @@ class Answers:
         catalog, say, cells = self._catalog, self._say, self._cells(item, row)
         title, verdicts = say.item(item), [self._holds(item, [check]) for check in checks]
         names = list(dict.fromkeys((*fields, *(name for check in checks for name in fields_of(check)))))
-        if not names and not checks:
-            names = [f.name for f in catalog.having("category", "tags", "number", "detail", "text") if f.name in cells]
+        lacks_text = [catalog.fields[name].role == "text" and name not in cells for name in names] == [True]
+        if lacks_text or not (names or checks):
+            names += [f.name for f in catalog.having("category", "tags", "number", "detail", "text") if f.name in cells]
         sentences = [say.told(title, names[0], cells.get(names[0]))] if len(names) == 1 else []
-        if len(names) > 1:
+        if any(names == [end.name for end in ends] for ends in catalog.intervals.values()) and cells.keys() >= set(
+            names
+        ):
+            sentences.append(f"{title} – {say.span(names[0], *(catalog.cells(row)[name] for name in names))}.")
+        elif len(names) > 1:
             sentences.append(" ".join([f"{title} –", *(self._labelled(name, cells) for name in names)]))
         for check, holds in zip(checks, verdicts, strict=True):
             if isinstance(check, Word):

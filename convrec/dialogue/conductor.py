@@ -102,7 +102,7 @@ class Conductor:
                 heard.unplaced
             )
         if heard.doubt:
-            return replace(state, question=heard.doubt), responder.doubt(heard.doubt)
+            return replace(state.apply(Feedback()), question=heard.doubt), responder.doubt(heard.doubt)
         spoken_of = tuple(dict.fromkeys((*feedback.inspect, *feedback.why)))
         if not (spoken_of or feedback.accepted):
             return state, (responder.answers.count if query.kind == Act.COUNT else responder.answers.values)(

@@ -74,7 +74,7 @@ class Phrasing:
             joined(self.cell(name, part) for part in cell) if isinstance(cell, list) else self.cell(name, cell)
         ).rstrip(".")
         if field.role == "text":
-            return f"{title}: {text}."
+            return f"{text}." if text.startswith(title.partition(" (")[0]) else f"{title}: {text}."
         is_usual = field.concept.told and not (
             field.friendly_name or field.end or (field.role == "number" and isinstance(cell, list))
         )
@@ -111,7 +111,7 @@ class Phrasing:
             if further
             else ""
             if field.friendly_name
-            else field.concept.question
+            else field.concept.question.format(field.label)
         )
         spelt = (self.choice(question, value) for value in question.values)
         choices = joined(spelt if field.role == "number" else map(capitalised, spelt), "or")

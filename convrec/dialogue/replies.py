@@ -111,6 +111,15 @@ class Responder:
                     wishes,
                     "Tell me what to change, or say “undo” or “start over”.",
                 ]
+            case Act.REMARK:
+                draft.sentences = [
+                    self.say.question(state.question, further=False)
+                    if state.question
+                    else "Ask me about any of these, or tell me what to change."
+                    if state.displayed
+                    else self.greeting()
+                ]
+                draft.sentences.insert(0, "All right.")
             case Act.NO:
                 draft.sentences = ["All right. Tell me if you'd like something else."]
             case Act.YES if state.question:

@@ -99,5 +99,6 @@ def concept_of(header: str, numeric: bool, detail: bool = False) -> Concept:
     name = header_words(header)
     unit = units().ending(name, len(name))
     links = [at for at, word in enumerate(name) if word in load("grammar")["header_links"] and numeric]
-    found = (table.ending(name, end) for end in (*links[:1], len(name), unit[0] if unit else 0))
+    ends = (*links[:1], len(name), unit[0] if unit else 0, len(header_words(header.partition("(")[0])))
+    found = (table.ending(name, end) for end in ends)
     return next((kind for _, kind in filter(None, found)), Concept(numeric=numeric))

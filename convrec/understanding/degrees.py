@@ -37,7 +37,7 @@ class DegreeFinder:
         for start in range(len(message)):
             if mention := self._of_named_field(message, start) or self._of_its_own_field(message, start):
                 closes = isinstance(mention.meaning, Sort) and message.word(mention.end) == "first"
-                yield Mention(start, mention.end + closes, mention.meaning)
+                yield Mention(mention.start, mention.end + closes, mention.meaning)
 
     def _of_its_own_field(self, message: Message, start: int) -> Mention | None:
         if not (found := self.phrases.starting(message.words, start)):
@@ -57,6 +57,8 @@ class DegreeFinder:
         named = None if message.opens_clause(end) else names.starting(message.words, end)
         if named and named[1] in self._fields:
             end = named[0]
+        elif (verb := names.ending(message.words, start)) and form == "comparing" and message.opens_clause(end):
+            start, named = verb[0], verb  # "pay less"
         elif message.continues_with_content(end) or side == "better" or message.filler[start]:
             return None
         else:

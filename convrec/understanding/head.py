@@ -5,6 +5,7 @@ Each mention is replaced by a stand-in for its type, so the network never sees a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -12,10 +13,12 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from convrec.language.words import fold
+from convrec.language import load
+from convrec.language.words import fold, stem
 from convrec.state import Sort, Within
 from convrec.understanding.encoder import Encoder
 from convrec.understanding.layers import (
+    AGAINST,
     Act,
     Comparison,
     Count,
@@ -26,6 +29,7 @@ from convrec.understanding.layers import (
     Stance,
     Unmet,
     Vague,
+    Values,
 )
 from convrec.understanding.message import Message
 
@@ -37,15 +41,16 @@ WINDOW = 96
 STANCES, ACTS = list(Stance), list(Act)
 LAST_ACTS = [None, "ask", "recommend", "answer", "clarify", "chat"]
 STAND_INS = {
-    "value": "green", "title": "titanic", "position": "the second one", "amount": "under 50", "vague": "cheap",
-    "comparison": "cheaper", "sort": "cheapest", "count": "three",
+    "value": "green", "person": "john", "title": "titanic", "position": "the second one", "amount": "under 50",
+    "vague": "cheap", "comparison": "cheaper", "sort": "cheapest", "count": "three",
 }  # fmt: skip
 KINDS = ["word", "filler", "mark", "field", *STAND_INS]
-PASSING_ODDS = 4.0
-"""Losing a wish costs more than echoing a stray one, so a mention must be this much likelier to be a passing remark."""
-AVOIDING_ODDS = 2.0
-"""People want things far more often than the templates do, which spend many lines on ways to say no."""
+PASSING_ODDS = {"value": 4.0, "person": 4.0, "amount": 4.0, "word": 1.5}
+"""Losing a wish costs more than echoing a stray one, so a piece must be this much likelier to be a passing remark."""
+UNSPOKEN_REFUSAL_ODDS = 12.0
+"""People seldom refuse a thing without one plainly negative word, though the templates are full of such idioms."""
 TORN_ODDS = 1.25
+FAINTEST_ACT = -3.0
 
 
 class Piece(NamedTuple):
@@ -92,6 +97,8 @@ def _kind(mention: Mention) -> str:
     match mention.meaning:
         case Items(by_title=by_title):
             return "title" if by_title else "position"
+        case Values(is_person=True):
+            return "person"
         case Unmet(text) if any(map(str.isdigit, text)):
             return "amount"
     kinds = {
@@ -155,24 +162,39 @@ class StanceHead:
         for mention in mentions:
             if not mention.tentative:
                 chances[mention.start : mention.end] = chances[mention.start : mention.end].mean(0)
-        is_masked = torch.tensor([pieces[n].kind in ("value", "amount") for n in owner])
-        chances[is_masked, STANCES.index(Stance.MENTIONED)] /= PASSING_ODDS
-        chances[:, STANCES.index(Stance.AVOIDED)] /= AVOIDING_ODDS
+        chances = _with_priors(chances, [pieces[n].kind for n in owner], message)
 
         wanted, avoided = (chances[:, STANCES.index(stance)] for stance in (Stance.WANTED, Stance.AVOIDED))
         torn = torch.minimum(wanted, avoided) * TORN_ODDS > chances.amax(1)
         soft = torch.cat([window.soft[0] for window in scores]).cpu()[owner] > 0
-        acts = torch.cat([window.acts for window in scores]).amax(0) > 0
-        return Reading(
-            tuple(STANCES[n] for n in chances.argmax(1).tolist()),
-            frozenset(ACTS[n] for n in _positions(acts)),
-            _positions(soft),
-            _positions(torn),
-        )
+        stances = tuple(STANCES[n] for n in chances.argmax(1).tolist())
+        acts = torch.cat([window.acts for window in scores]).amax(0)
+        # A message does something, so with no stance and no clear act the likeliest act will do.
+        is_clear = set(stances) != {Stance.MENTIONED} or acts.max() > 0
+        done = acts > 0 if is_clear else acts >= acts.max().clamp(min=FAINTEST_ACT)
+        return Reading(stances, frozenset(ACTS[n] for n in _positions(done)), _positions(soft), _positions(torn))
 
     def _score(self, pieces: list[Piece], last_act: str | None) -> Scores:
         vectors = self.encoder.embed_words([[piece.text for piece in pieces]], ENCODER_LAYERS)
         return self.network(vectors, marks_of(pieces, last_act)[None].to(vectors.device))
+
+
+def _with_priors(chances: Tensor, kinds: list[str], message: Message) -> Tensor:
+    """(words, stances), weighed by what a mistake costs. Stances that come to the same pool their chances."""
+    chances = chances.clone()
+    for alike in ((Stance.WANTED, Stance.TOPIC, Stance.ALLOWED), (Stance.AVOIDED, Stance.DISLIKED)):
+        columns = [STANCES.index(stance) for stance in alike]
+        own = chances[:, columns]
+        chances[:, columns] = own.sum(1, keepdim=True) * (own == own.amax(1, keepdim=True))
+    chances[:, STANCES.index(Stance.MENTIONED)] /= torch.tensor([PASSING_ODDS.get(kind, 1) for kind in kinds])
+    if _negatives().isdisjoint(map(stem, message.words)):
+        chances[:, [STANCES.index(stance) for stance in AGAINST]] /= UNSPOKEN_REFUSAL_ODDS
+    return chances
+
+
+@cache
+def _negatives() -> frozenset[str]:
+    return frozenset(map(stem, load("grammar")["negatives"].split()))
 
 
 def _positions(flags: Tensor) -> frozenset[int]:

@@ -31,6 +31,7 @@ class Values:
     """One value, in each field where it occurs."""
 
     attributes: tuple[Attribute, ...]
+    is_person: bool = False
     narrower: bool = False
     """The words name only a part of it, as a dish does of its cuisine."""
     rivals: tuple[Attribute, ...] = ()
@@ -49,7 +50,7 @@ class Items:
     one_of: bool = False
     """Only one of them is meant, and the words don't say which."""
     series: bool = False
-    """The title is also that of other items, or their opening, so it may be meant as a kind."""
+    """Several items bear the title, or open with it, so it may be meant as a kind."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Act(StrEnum):
     THANK = auto()
     BYE = auto()
     COMPLAIN = auto()
+    REMARK = auto()
     OFF_TOPIC = auto()
 
 

@@ -195,13 +195,21 @@ def _field_names(catalog: Catalog, synonyms: Mapping[str, Sequence[str]]) -> Ite
     # One word of a longer name will do, if it is that field's alone: "battery" for "battery life".
     aliases = [(word, name) for name, own in parts.items() for word in sorted(own) if shared[word] == 1]
     aliases += [(alias, field.name) for field in reversed(fields) for alias in field.concept.aliases]
+    for name, own in parts.items():  # a publisher is who publishes
+        roots = [match[1] for word in sorted(own) if (match := re.fullmatch("(.{5,})[eo]rs?", word))]
+        aliases += [
+            (root + ending, name)
+            for root in roots
+            for ending in ("es", "s", "ed by")
+            if catalog.fields[name].concept.leads
+        ]
     labels = {words(field.label): field.name for field in fields}
     aliases += [
         (" ".join(other), labels[key]) for e in entries() for key in e.names if key in labels for other in e.names
     ]
     for field in fields:
-        own = (" ".join(header_words(field.name)), field.label, *_own_unit(field), *synonyms.get(field.name, ()))
-        aliases += [(alias, field.name) for alias in own]
+        given = (" ".join(header_words(field.name)), field.label, *_own_unit(field), *synonyms.get(field.name, ()))
+        aliases += [(alias, field.name) for alias in given]
     for inflect in (lambda alias: re.sub("ies$", "y", alias).removesuffix("s"), lambda alias: alias + "s", plural):
         yield from ((form, name) for alias, name in aliases if (form := inflect(alias)) not in filler)
     yield from aliases

@@ -34,6 +34,7 @@ class LexiconMentions:
             [mention for mention in positions if not mention.tentative],
             [mention for mention in values if not self._is_minor_name(mention)],
             self._scales.find(message),
+            [mention for mention in titles if not mention.tentative and len(mention.span) > 1],
             self._degrees.find(message),
             [mention for mention in titles if not mention.tentative],
             values,

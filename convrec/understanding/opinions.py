@@ -19,7 +19,8 @@ class Unplaced:
     items: tuple[str, ...]
 
 
-def opinions(said: Utterance, query: Query | None, has_wishes: bool) -> tuple[Feedback, Unplaced | None]:
+def opinions(said: Utterance, query: Query | None, says_more: bool) -> tuple[Feedback, Unplaced | None]:
+    """`says_more` is whether the message also has wishes, or names something that the catalog lacks."""
     state, acts = said.state, said.acts
     named = [(mention.meaning, said.stance(mention)) for mention in said.mentions if isinstance(mention.meaning, Items)]
     if all(stance == Stance.EXCEPTED for _, stance in named) and state.focus:
@@ -27,7 +28,7 @@ def opinions(said: Utterance, query: Query | None, has_wishes: bool) -> tuple[Fe
             named.insert(0, (Items(state.focus, one_of=len(state.focus) > 1 and not named), unsaid))
         elif named and Act.REFUSE in acts:
             named.insert(0, (Items(state.displayed), Stance.AVOIDED))
-        elif query and query.kind not in (Act.COUNT, Act.VALUES) and not has_wishes:
+        elif query and query.kind not in (Act.COUNT, Act.VALUES) and not says_more:
             several = query.kind in (Act.WHICH, Act.COMPARE) and len(state.focus) == 1
             group = state.displayed if several and state.displayed else state.focus
             named.insert(0, (Items(group, one_of=len(group) > 1), Stance.ASKED))
@@ -37,7 +38,7 @@ def opinions(said: Utterance, query: Query | None, has_wishes: bool) -> tuple[Fe
     for items, stance in named:
         if stance == Stance.EXCEPTED and last_key:
             ids[last_key] = tuple(item for item in ids[last_key] if item not in items.ids)
-        elif key := _key(said, stance, query, is_all_there_is=len(named) == 1 and not (has_wishes or acts)):
+        elif key := _key(said, stance, query, is_all_there_is=len(named) == 1 and not (says_more or acts)):
             # A short fact is quicker told of them all than asked about.
             tells_all = key == "why" or (key == "inspect" and query and query.is_brief)
             if items.one_of and not (tells_all or unplaced):

@@ -11,7 +11,7 @@ from convrec.catalog.fields import Field
 from convrec.catalog.intervals import end_of
 from convrec.language import load
 from convrec.language.concepts import Unit, concepts, unit_named
-from convrec.language.words import Phrases, by_meaning, stem, words
+from convrec.language.words import Phrases, by_meaning, header_words, stem, words
 from convrec.settings import LONGEST_LIST
 from convrec.state import Attribute, Bounds, State, Within, fields_of
 from convrec.understanding.amounts import Amount, read_amount
@@ -187,7 +187,9 @@ class QuantityFinder:
         after = self._after.starting(message.words, end)
         if after and not message.opens_clause(end) and not read_amount(message, after[0], self._latest_year):
             return start, after[0], after[1], None
-        compared = self._degrees.ending(message.words, lead - 1) if message.word(lead - 1) == "than" else None
+        compared = (
+            self._degrees.ending(message.words, lead - 1) if message.word(lead - 1) in load("grammar")["than"] else None
+        )
         if compared and isinstance(compared[1], Comparison):
             return compared[0], end, "over" if compared[1].more else "under", compared[1].field
         if not (before := leading(self._before, message, lead)):
@@ -281,7 +283,7 @@ def _bare(message: Message, amount: Amount, field: Field, state: State) -> str:
     ranges = [wish.bounds for wish in state.wishes if isinstance(wish, Within) and wish.field == field.name]
     if ranges and math.isinf(ranges[0].max - ranges[0].min) and not amount.unit and field.concept.name != "year":
         return "at_most" if math.isinf(ranges[0].min) else "at_least"  # "make it 900" moves the bound that there is
-    limit = None if field.unit == "min" and field.name.lower().endswith("min") else end_of(field.name)
+    limit = None if field.unit == "min" and header_words(field.name)[-1:] == ("min",) else end_of(field.name)
     return field.concept.bare if not limit else "at_most" if limit[1] == "min" else "at_least"
 
 

@@ -31,10 +31,9 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
         isinstance(mention.meaning, Items) and said.stance(mention) in (Stance.ASKED, Stance.QUERIED)
         for mention in said.mentions
     )
-    asking = {
-        Stance.QUERIED,
-        *[Stance.WANTED] * (kind in (Act.COUNT, Act.WHICH) and bool(said.state.focus or kind == Act.COUNT)),
-    }
+    if kind == Act.WHICH and not names_item and Stance.WANTED in said.reading.stances:
+        return None  # "which comedy should I watch?"
+    asking = {Stance.QUERIED, *[Stance.WANTED] * (kind in (Act.COUNT, Act.WHICH))}
     fields: list[str] = []
     checks: list[Wish] = []
     unmet: list[Unmet] = []
@@ -43,7 +42,7 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
         stance = said.stance(mention)
         match mention.meaning:
             case FieldName(field) if stance in asking or ((names_item or kind) and stance != Stance.DROPPED):
-                fields.append(field)
+                fields += catalog.with_other_end(field)
             case _ if stance not in asking:
                 pass
             case Values(attributes):
@@ -68,6 +67,8 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
     if kind == Act.PLOT:
         fields += [field.name for field in catalog.having("text")[:1]]
 
+    if kind == Act.VALUES and Stance.WANTED in said.reading.stances and not fields:
+        return None
     is_about_catalog = kind in (Act.COUNT, Act.VALUES)
     names_field = bool(fields) and not extreme
     if not (is_about_catalog or names_item or (said.state.focus and (kind or names_field))):

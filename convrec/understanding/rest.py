@@ -15,6 +15,7 @@ RELATED = 0.2
 MOST_PHRASES = 3
 LONGEST_PART = 3
 """A longer phrase is a description, even if some of its words are in cells."""
+SHORTEST_NAME = 4
 COMMONPLACE = 0.5
 """A word that this share of the rows holds is the catalog's word for its items, or says as little."""
 
@@ -22,9 +23,9 @@ COMMONPLACE = 0.5
 class FreePhrases:
     def __init__(self, lexicon: Lexicon, index: TextIndex, vocabulary: Vocabulary) -> None:
         self._lexicon, self._index, self._vocabulary = lexicon, index, vocabulary
-        people = [field.concept for field in lexicon.catalog.wishable if field.concept.people]
+        people = [f.concept for f in lexicon.catalog.wishable if f.concept.people or f.concept.name == "maker"]
         self._leads = Phrases(
-            (phrase, phrase in concept.aliases or " " in phrase)
+            (phrase, concept.people and (phrase in concept.aliases or " " in phrase))
             for concept in people
             for phrase in (*concept.leads, *concept.aliases)
         )
@@ -96,7 +97,11 @@ class FreePhrases:
         if kinds and (len(kinds) == len(holders) == 1 or not is_code) and len(kinds) * 2 >= len(holders):
             return catalog.any_of(kinds)
         is_name = is_code or not any(map(self._vocabulary.is_english, words(text)))
-        return Word(text, wanted=True) if holders or (is_name and self._index.in_titles(text)) else None
+        is_series = len(self._lexicon.titles.get(words(text), ())) > 1 and (
+            " " in text or not self._vocabulary.is_everyday(words(text)[0])
+        )
+        is_in_titles = is_name and (is_code or len(text) >= SHORTEST_NAME) and self._index.in_titles(text)
+        return Word(text, wanted=True) if holders or is_series or is_in_titles else None
 
     def _is_unknown_name(self, said: Utterance, span: range, content: Words, stance: Stance) -> bool:
         """A person or a title that the catalog lacks. Matching it by meaning would pretend that it was found."""
@@ -110,7 +115,11 @@ class FreePhrases:
         if stance in (Stance.LIKED, Stance.DISLIKED, Stance.ACCEPTED):
             return looks_like_name and (unheard_of or len(content) > 1)
         is_full_name = len(content) == 2 and (is_given_name or all(map(message.capitalised, span)))
-        return stance != Stance.TOPIC and is_full_name and looks_like_name and unheard_of
+        is_coined = any(
+            message.capitalised(at) and message.words[at] in unusual and not vocabulary.rows_with(message.words[at])
+            for at in span
+        )
+        return stance != Stance.TOPIC and ((is_full_name and looks_like_name and unheard_of) or is_coined)
 
 
 def _spelt(text: str) -> str:

@@ -1,21 +1,21 @@
 """Settling stances that the words alone leave open, by the catalog and the state."""
 
+import math
 from dataclasses import replace
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import stem, words
 from convrec.state import Lacks, Within, Word
-from convrec.understanding.grammar import nouns_for, phrases
+from convrec.understanding.grammar import nouns_for
 from convrec.understanding.layers import (
-    AGAINST,
     Act,
     FieldName,
     Items,
-    Mention,
     Stance,
     Unmet,
     Utterance,
+    Vague,
     Values,
 )
 
@@ -47,6 +47,30 @@ def with_bare_words_wanted(said: Utterance) -> Utterance:
     return with_stance_changed(said, Stance.MENTIONED, Stance.WANTED)
 
 
+def with_grammar_kept(said: Utterance) -> Utterance:
+    """Where one word beside a mention settles its stance, the head isn't asked."""
+    message, reading, grammar = said.message, said.reading, load("grammar")
+    for mention in said.mentions:
+        before = "" if message.opens_clause(mention.start) else message.word(mention.start - 1)
+        own, stance = message.words[mention.start : mention.end], said.stance(mention)
+        if isinstance(mention.meaning, Within):
+            is_negated = before in grammar["negators"] or (before == "no" and set(own) & set(grammar["than"]))
+            is_bare = not own[0].isalpha() and own[0] != "<" and len(own) <= 2
+            if is_negated and stance == Stance.WANTED:
+                stance = Stance.AVOIDED
+            elif stance == Stance.AVOIDED and is_bare and mention.meaning.bounds.min == -math.inf:
+                stance = Stance.WANTED  # "I can't afford 500" sets a limit, and asks for nothing above it
+        elif isinstance(mention.meaning, FieldName) and before in grammar["any_of_field"]:
+            stance = stance if own[-1].endswith("s") or said.acts & {Act.VALUES} else Stance.DROPPED
+        elif isinstance(mention.meaning, Items) and mention.meaning.series and before in grammar["indefinite"]:
+            stance = Stance.WANTED if stance == Stance.ASKED else stance  # "do you have a ThinkPad?"
+        elif isinstance(mention.meaning, Vague) and stance == Stance.ALLOWED:
+            stance = Stance.DROPPED
+        if stance != said.stance(mention):
+            reading = reading.with_stance(mention.span, stance)
+    return replace(said, reading=reading)
+
+
 def with_names_whole(said: Utterance) -> Utterance:
     """Capitalised words in a row are one name, whatever they would mean apart."""
     message, reading = said.message, said.reading
@@ -66,55 +90,12 @@ def without_stray_acts(said: Utterance, catalog: Catalog) -> Utterance:
         acts = acts if has_field else acts - {Act.VALUES} | {Act.SHOW}
     sure = [mention for mention in said.mentions if not mention.tentative and not isinstance(mention.meaning, Unmet)]
     asks_for_item = nouns_for(catalog.noun) & set(said.message.words) and stances != {Stance.MENTIONED}
-    if Act.OFF_TOPIC not in acts or asks_for_item or any(said.stance(each) != Stance.MENTIONED for each in sure):
+    if (
+        Act.OFF_TOPIC not in acts
+        or len(said.message) == 1
+        or asks_for_item
+        or any(said.stance(each) != Stance.MENTIONED for each in sure)
+    ):
         return replace(said, reading=replace(said.reading, acts=acts - {Act.OFF_TOPIC}))
     reading = said.reading.with_stance(range(len(said.message)), Stance.MENTIONED)
     return replace(said, mentions=(), reading=replace(reading, acts=frozenset({Act.OFF_TOPIC})))
-
-
-def without_mere_descriptions(said: Utterance, catalog: Catalog) -> Utterance:
-    """Less the mentions that are only part of a free phrase: "about a family", "no slapstick comedy"."""
-    return replace(said, mentions=tuple(m for m in said.mentions if not _only_describes(said, m, catalog)))
-
-
-def _only_describes(said: Utterance, mention: Mention, catalog: Catalog) -> bool:
-    message, grammar, stances = said.message, load("grammar"), said.reading.stances
-    start, stance, meaning = mention.start, said.stance(mention), mention.meaning
-    before_noun = message.word(mention.end) in nouns_for(catalog.noun) and not message.opens_clause(mention.end)
-    named = {at for other in said.mentions for at in other.span}
-    if isinstance(meaning, Items):
-        is_a_kind = (
-            before_noun or message.word(start - 1) in grammar["indefinite"] or start - 1 in named or meaning.series
-        )
-        is_wished = stance == Stance.WANTED and is_a_kind and not (meaning.one_of or said.state.unplaced)
-        return meaning.by_title and (stance == Stance.TOPIC or (is_wished and len(mention.span) < len(message)))
-    if isinstance(meaning, Values) and catalog.fields[meaning.attributes[0].field].concept.people:
-        return False
-    if isinstance(meaning, Values) and stance in AGAINST and not message.opens_clause(start):
-        return stances[start - 1] == stance and not message.filler[start - 1] and start - 1 not in named
-    if stance != Stance.TOPIC:
-        return False
-
-    topic = [at for at in range(len(message)) if stances[at] == stance and not message.filler[at]]
-    topic = [at for at in topic if message.clauses[at] == message.clauses[start]] or [start]
-    lead = next((at for at in range(topic[0], 0, -1) if message.words[at - 1] not in grammar["determiners"]), 0)
-    if phrases("settings").ending(message.words, lead):
-        return True
-    if message.word(lead - 1) in grammar["uses"]:
-        return not isinstance(meaning, Values | Within)
-    if isinstance(meaning, Within):
-        return (
-            meaning.field == catalog.year_field
-            and message.word(start - 1) != "from"
-            and message.word(start - 2) != "from"
-        )
-    if not isinstance(meaning, Values):
-        return True
-    said_as = tuple(map(stem, message.words[start : mention.end]))
-    is_its_name = any(tuple(map(stem, words(value))) == said_as for _, value in meaning.attributes)
-    is_whole_topic = is_its_name and set(topic) <= named and lead == topic[0]
-    return not (
-        before_noun
-        or is_whole_topic
-        or message.word(start - 1) in catalog.fields[meaning.attributes[0].field].concept.leads
-    )

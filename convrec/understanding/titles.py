@@ -28,6 +28,8 @@ class TitleFinder:
         for start in range(len(message)):
             for end in range(start + 1, min(len(message), start + self._lexicon.longest_title) + 1):
                 if (items := self._lexicon.titles.get(key := message.words[start:end])) and self._may_be_title(key):
+                    if end < len(message) and not message.gap(end):
+                        continue  # the "2000" of "2000s"
                     first, last, dated = self._with_year(message, start, end, items)
                     evident = bool(dated) or self._is_evident(message, start, end, last, items[0])
                     yield Mention(first, last, self._meant(key, items, dated, state), tentative=not evident)
@@ -48,11 +50,14 @@ class TitleFinder:
         capitals = any(message.capitalised(at) and message.words[at] != "i" for at in range(start, end))
         capitals &= not any(message.typed(at, at + 1).islower() for at in content)
         runs_on = message.continues_with_content(last)
-        if message.words[start:end] in self._lexicon.openings or not own_words:
-            return capitals and not runs_on and (end - start > 1 or not content) and bool(own_words or not content)
+        rare = not all(map(self._vocabulary.is_everyday, own_words))
+        if message.words[start:end] in self._lexicon.openings:
+            is_coined = any(word.isalpha() and not self._vocabulary.is_english(word) for word in own_words)
+            return not runs_on and bool(own_words) and (is_coined or (capitals and end - start > 1))
+        if not own_words:
+            return capitals and not (runs_on or content)
         popularity = self._catalog.popularity
         well_known = popularity[item] >= WELL_KNOWN or not popularity.any()
-        rare = not all(map(self._vocabulary.is_english, own_words))
         stands_out = capitals or rare or (well_known and len(content) > 1)
         return stands_out and (not runs_on or (not message.capitalised(last) and len(content) > 1))
 
@@ -66,7 +71,7 @@ class TitleFinder:
             ids = shown
         elif not dated and len(rivals := self._rivals(whole)) > 1:
             return Items(tuple(catalog.ids[item] for item in rivals), by_title=True, one_of=True, series=True)
-        return Items((ids[0],), by_title=True, series=len(items) > 1 and not dated)
+        return Items((ids[0],), by_title=True, series=len(items) > 1 and len(whole) != 1 and not dated)
 
     def _rivals(self, namesakes: list[int]) -> list[int]:
         """Those that a question could tell apart, by their years."""

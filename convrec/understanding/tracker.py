@@ -6,14 +6,15 @@ from typing import Self
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
-from convrec.state import Feedback, Indifferent, Question, State, fields_of
+from convrec.state import Feedback, Question, State
+from convrec.understanding.commands import with_answer, with_commands, with_list_request, with_refusal
+from convrec.understanding.descriptions import without_mere_descriptions
 from convrec.understanding.encoder import Encoder
 from convrec.understanding.grammar import nouns_for
 from convrec.understanding.head import StanceHead
 from convrec.understanding.layers import (
     AGAINST,
     Act,
-    Count,
     Matching,
     Mention,
     MentionFinder,
@@ -34,16 +35,16 @@ from convrec.understanding.rest import FreePhrases
 from convrec.understanding.stances import (
     with_bans_lifted,
     with_bare_words_wanted,
+    with_grammar_kept,
     with_names_whole,
     with_stance_changed,
-    without_mere_descriptions,
     without_stray_acts,
 )
 from convrec.understanding.text_index import TextIndex
 from convrec.understanding.vocabulary import Vocabulary
 from convrec.understanding.wishes import WishReader, withdrawn_wishes
 
-SMALL_TALK = (Act.HELP, Act.COMPLAIN, Act.BYE, Act.THANK, Act.GREET, Act.OFF_TOPIC, Act.YES, Act.NO)
+SMALL_TALK = (Act.HELP, Act.COMPLAIN, Act.BYE, Act.THANK, Act.GREET, Act.OFF_TOPIC, Act.REMARK, Act.YES, Act.NO)
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ class Tracker:
         message = Message.parse(text, self.vocabulary.filler, self.vocabulary.mend)
         mentions = tuple(self.mentions.find(message, state))
         said = Utterance(message, mentions, self.stances.read(message, mentions, last_act), state)
-        said = with_names_whole(with_bare_words_wanted(without_stray_acts(said, self.catalog)))
+        said = with_bare_words_wanted(without_stray_acts(said, self.catalog))
+        said = with_grammar_kept(with_names_whole(said))
         return without_mere_descriptions(with_bans_lifted(self.references.resolve(said)), self.catalog)
 
     def understand(self, text: str, state: State, last_act: str | None) -> Understanding:
@@ -107,15 +109,20 @@ class Tracker:
         unmet = tuple(
             dict.fromkeys((*(part for part in found if isinstance(part, Unmet)), *(query.unmet if query else ())))
         )
-        feedback, unplaced = opinions(said, query, bool(wishes))
+        feedback, unplaced = opinions(said, query, bool(found))
         feedback = replace(
             feedback,
             wishes=wishes,
             remove=replace(feedback.remove, wishes=tuple(withdrawn_wishes(said, wishes))),
             inspect_fields=query.fields if query and feedback.inspect else (),
         )
-        is_quiet = not (unmet or unplaced or doubt or query)
-        feedback = self._with_list_request(self._with_answer(feedback, said, last_act, is_quiet), said, is_quiet)
+        is_plain = not (unmet or unplaced or doubt or query)
+        feedback = with_commands(feedback, said, is_plain)
+        if state.question:
+            feedback = with_answer(feedback, said, state.question, self.catalog)
+        else:
+            feedback = with_refusal(feedback, said, is_plain, last_act)
+        feedback = with_list_request(feedback, said, is_plain, self.slate)
         if feedback != Feedback() or unplaced or doubt or query:
             return Understanding(feedback, unmet, unplaced, doubt, query)
 
@@ -144,48 +151,3 @@ class Tracker:
             return Question(name, (value,), role, binding=True)
         rivals = [rival.value for rival in meaning.rivals if rival.field == name]
         return Question(name, (value, *rivals), role, binding=False) if rivals and stance == Stance.WANTED else None
-
-    def _with_list_request(self, feedback: Feedback, said: Utterance, is_quiet: bool) -> Feedback:
-        acts, state = said.acts, said.state
-        count = next((mention.meaning.items for mention in said.mentions if isinstance(mention.meaning, Count)), None)
-        restates = feedback.wishes and set(feedback.wishes) <= set(state.wishes) and not feedback.remove.wishes
-        leaves_it_to_us = Act.INDIFFERENT in acts and feedback == Feedback() and is_quiet
-        asks_for_list = count or acts & {Act.MORE, Act.SHOW}
-        if (asks_for_list and not (feedback.inspect or feedback.why) and (is_quiet or feedback != Feedback())) or (
-            leaves_it_to_us or (restates and state.listed and not feedback.restart)
-        ):
-            skip = state.displayed if Act.MORE in acts and state.question else ()
-            return replace(feedback, show=count or self.slate, skip=skip, ask=False)
-        return feedback
-
-    def _with_answer(self, feedback: Feedback, said: Utterance, last_act: str | None, is_quiet: bool) -> Feedback:
-        """Adds what the message says to the open question or the last list, and its commands."""
-        acts, state, question = said.acts, said.state, said.state.question
-        says_no_more = feedback == Feedback() and is_quiet
-        narrows = Act.NARROW in acts and not (feedback.wishes or feedback.liked) and is_quiet
-        feedback = replace(feedback, restart=Act.RESTART in acts, undo=Act.UNDO in acts, ask=narrows)
-        if question is None:
-            says_only_no = Act.NO in acts and last_act == "recommend" and says_no_more and Act.BYE not in acts
-            names_items = feedback.reject or feedback.seen or feedback.disliked or feedback.liked or feedback.accepted
-            refuses = (Act.REFUSE in acts and not names_items) or says_only_no
-            return replace(feedback, reject=state.displayed) if refuses else feedback
-        if feedback.restart or feedback.undo or any(question.field in fields_of(wish) for wish in feedback.wishes):
-            return feedback
-        flag = self.catalog.yes_and_no.get(question.field, {})
-        if acts & {Act.YES, Act.NO} and len(question.values) == len(flag) == 2:
-            return replace(feedback, answer=(flag[Act.YES in acts],))
-        # "Any make in particular?" "No."
-        is_open = len(question.values) > 1 and not any(question.field in fields_of(wish) for wish in state.wishes)
-        has_no_wish = is_open and Act.NO in acts and not (acts & {Act.REFUSE, Act.BYE} or feedback.wishes)
-        drops_it = Stance.DROPPED in said.reading.stances and not (
-            feedback.remove.wishes or _has_indifference(feedback)
-        )
-        if Act.INDIFFERENT in acts or has_no_wish or drops_it:
-            return replace(feedback, wishes=(*feedback.wishes, Indifferent(question.field)))
-        if acts & {Act.NO, Act.REFUSE} and Act.BYE not in acts:
-            return replace(feedback, answer=())
-        return replace(feedback, answer=question.values) if Act.YES in acts and len(question.values) == 1 else feedback
-
-
-def _has_indifference(feedback: Feedback) -> bool:
-    return any(isinstance(wish, Indifferent) for wish in feedback.wishes)

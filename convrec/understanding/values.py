@@ -17,6 +17,8 @@ ESTABLISHED = 3
 """An English word is only taken for a surname if someone of that name has this many items."""
 PROLIFIC = 6
 """With this many, they are likelier to be meant than the everyday word or the title that their name also is."""
+OTHER_USES = 4
+"""A word that the catalog uses this many times as often as for people is not meant as their name."""
 RIVAL_FAME = 0.8
 MOST_RIVALS = 3
 SHORT_ANSWER = 4
@@ -88,7 +90,7 @@ class ValueFinder:
         if not senses[key]:
             return [Unmet(message.typed(start, end), "not-in-catalog")]
         narrower = key in self._lexicon.narrower
-        return [Values(self._narrowed(message, start, end, held, state), narrower) for held in senses[key]]
+        return [Values(self._narrowed(message, start, end, held, state), narrower=narrower) for held in senses[key]]
 
     def _person(self, message: Message, start: int, end: int, state: State) -> list[Meaning]:
         lexicon, key = self._lexicon, message.words[start:end]
@@ -102,7 +104,7 @@ class ValueFinder:
             return []
         is_asked = state.question and held[0].value in state.question.values
         rivals = () if key in lexicon.names or is_asked else self._rivals(name, lexicon.surnames.get(key, []))
-        return [Values(self._narrowed(message, start, end, held, state), rivals=rivals)]
+        return [Values(self._narrowed(message, start, end, held, state), is_person=True, rivals=rivals)]
 
     def _by_surname(self, message: Message, start: int, end: int, key: Words, state: State) -> Words | None:
         """The best-known bearer, unless another given name stands before it."""
@@ -143,6 +145,11 @@ class ValueFinder:
             return True
         if state.question and held[0].value in state.question.values:
             return True
+        bearers = self._lexicon.names_with.get(word, ())
+        if self._vocabulary.rows_with(word) > OTHER_USES * sum(
+            self._lexicon.uses[a] for name in bearers for a in self._lexicon.names[name]
+        ):
+            return False
         led = any(self._leads[attribute.field].ending(message.words, at) for attribute in held)
         if led and (uses >= PROLIFIC or message.capitalised(at)) and not message.continues_with_content(at + 1):
             return True

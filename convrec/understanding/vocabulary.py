@@ -36,6 +36,9 @@ class Vocabulary:
         for word in sorted(targets, key=lambda word: (-targets[word], word)):
             self._by_initial[word[0]].append(word)
 
+    def rows_with(self, word: str) -> int:
+        return int(self._index.containing(word).sum())
+
     def is_common(self, word: str) -> bool:
         return self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from convrec.catalog.catalog import Catalog
 from convrec.catalog.cells import values_in
@@ -44,6 +44,7 @@ from convrec.understanding.message import Message
 from convrec.understanding.text_index import TextIndex
 
 MOST_COMPOUNDS = 50
+LONG_LIST = 4
 IN_PASSING = (Stance.MENTIONED, Stance.SEEN, Stance.COMPARED)
 
 
@@ -93,6 +94,15 @@ class WishReader:
                 )
         return replace(mention, meaning=meaning), Stance.AVOIDED if stance == Stance.EXCEPTED else stance
 
+    def _loosened(self, groups: list[list[Mention]]) -> list[list[Mention]]:
+        """A long list of one field's values, which no item has all of, names things that would each do."""
+        for name in dict.fromkeys(_attributes(group[0])[-1].field for group in groups):
+            listed = [group for group in groups if any(a.field == name for a in _attributes(group[0]))]
+            wishes = [self._catalog.any_of(a for mention in group for a in _attributes(mention)) for group in listed]
+            if len(listed) >= LONG_LIST and not self._matching(wishes).any():
+                groups = [*(group for group in groups if group not in listed), list(chain(*listed))]
+        return groups
+
     def _critique(self, meaning: Meaning, stance: Stance) -> Comparison | None:
         """Which way "too long" or "not cheap enough" asks to go."""
         goes_on = stance == Stance.LACKING
@@ -116,7 +126,7 @@ class WishReader:
             at, text, soft = mention.start, said.typed(mention), mention.start in said.reading.soft
             match mention.meaning:
                 case FieldName(field) if stance == Stance.DROPPED and field in catalog.values:
-                    found.append((at, Indifferent(field)))
+                    found += [(at, Indifferent(name)) for name in catalog.with_other_end(field)]
                 case Values() | Within() if stance in IN_PASSING:
                     found.append((at, Unmet(text, "not-understood", f"I didn't take “{text}” as a wish.")))
                 case _ if stance in (*IN_PASSING, Stance.DROPPED):
@@ -139,7 +149,7 @@ class WishReader:
                     found.append((at, Unmet(text, "not-understood")))
                 case Sort() | Unmet() as part:
                     found.append((at, part))
-        for group in _alternatives(catalog, message, _last_said(said, wanted)):
+        for group in self._loosened(_alternatives(catalog, message, _last_said(said, wanted))):
             alternatives = {attribute for mention in group for attribute in _attributes(mention)}
             found.append((group[0].start, catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)))
         for (field, soft), spans in ranges.items():

@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--woz", nargs=2, type=Path, metavar=("TRAIN", "ONTOLOGY"), help="WOZ 2.0's files")
     parser.add_argument("--redial", type=Path, help="ReDial's dialogues; every fifth is left for measuring")
     parser.add_argument("--examples", type=int, default=130_000, help="how many to draw from the templates")
-    parser.add_argument("--epochs", type=int, default=6)
+    parser.add_argument("--epochs", type=int, default=7)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()

@@ -3,7 +3,7 @@
 import random
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -25,6 +25,8 @@ COURTESIES = ({Act.GREET}, {Act.THANK})
 STOPS = [", ", ", ", ". ", ". ", " - ", "... ", "; ", "! "]
 LINKS = [" and ", ", and ", " but ", ", but ", " ", " ", ", so "]
 SLIP_CHANCE = 0.012
+UNCOMMON = slice(1500, 16000)
+"""Ranks in the encoder's vocabulary."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,12 @@ def read_templates() -> Iterator[Template]:
                 yield Template(line, frozenset(map(Act, set(header) - flags)), frozenset({*flags, path.stem}))
 
 
-def expand(text: str, rng: random.Random) -> list[Part]:
+def expand(text: str, rng: random.Random, any_words: Sequence[str] = ("thing",)) -> list[Part]:
+    """`any_words` fills the slot of that name, so that a stance is learned from its context and not from its word."""
+    fillers = {**slots(), "any_word": any_words}
     while "{" in text or "(" in text:
         text = re.sub(r"\(([^()]*)\)", lambda match: rng.choice(match[1].split("|")), text)
-        text = re.sub(r"\{(\w+)\}", lambda match: rng.choice(slots()[match[1]]), text)
+        text = re.sub(r"\{(\w+)\}", lambda match: rng.choice(fillers[match[1]]), text)
     parts = re.finditer(r"\[(\w+)(\??) ([^\]]*)\]|[^\[]+", " ".join(text.split()))
     return [Part(part[3], Stance(part[1]), bool(part[2])) if part[1] else Part(part[0]) for part in parts]
 
@@ -91,6 +95,7 @@ def finders(encoder: Encoder) -> list[Finder]:
 class Writer:
     def __init__(self, encoder: Encoder, seed: int) -> None:
         self._rng, self._finders = random.Random(seed), finders(encoder)
+        self._words = list(encoder.word_ranks)[UNCOMMON]
         templates = list(read_templates())
         self._asides = [template for template in templates if "asides" in template.flags]
         self._courtesies = [template for template in templates if template.acts in COURTESIES]
@@ -102,9 +107,9 @@ class Writer:
 
     def example(self) -> Example:
         rng, templates = self._rng, self._chosen()
-        parts = expand(templates[0].text, rng)
+        parts = expand(templates[0].text, rng, self._words)
         for template in templates[1:]:
-            following = expand(template.text, rng)
+            following = expand(template.text, rng, self._words)
             parts += [Part(self._joint(parts, following)), *following]
         parts = self._roughened(parts)
 
