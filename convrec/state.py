@@ -246,7 +246,9 @@ class State(Stated):
         for removed in feedback.remove.wishes:
             wishes = tuple(rest for wish in wishes if (rest := _without(wish, removed)))
         spoken_of = {field for wish in added if isinstance(wish, Has) for field in fields_of(wish)}
-        spoken_of |= {self.question.field} if self.question and self.question.role == "tags" else set()
+        if self.question:  # but a field that has its one value has no further ones
+            settled = {w.attributes[0].field for w in wishes if isinstance(w, Has) and w.sole and not w.attributes[1:]}
+            spoken_of |= {self.question.field} - settled
         for new in added:
             # "Doesn't matter", said to a question about further values, leaves the values already chosen.
             shrug = isinstance(new, Indifferent) and new.field in spoken_of

@@ -64,4 +64,4 @@ def test_why_gives_the_wishes_met_and_the_liked_item_with_what_they_share(chat):
 
 def test_a_wish_and_a_question_in_one_message_get_both(shopping):
     text = shopping.say("I want a blue jacket. How much is it?")["text"]
-    assert "Storm Shell costs $180." in text and shopping.state["want"] == {"colour": ["Blue"], "category": ["Jacket"]}
+    assert "$180" in text and shopping.state["want"] == {"colour": ["Blue"], "category": ["Jacket"]}

@@ -71,6 +71,17 @@ class Catalog:
     def cells_of(self, item: str) -> dict[str, Any]:
         return self.cells(int(self.first_rows[self.position[item]]))
 
+    def telling_apart(self, items: list[str]) -> str | None:
+        """A field in which these all differ: their year, or else who made them, or else any."""
+        cells = [self.cells_of(item) for item in items]
+        in_order = sorted(
+            self.wishable, key=lambda f: (f.name != self.year_field, not f.concept.leads, f.role == "number")
+        )
+        differing = (
+            f.name for f in in_order if len({str(own[f.name]) for own in cells if f.name in own}) == len(cells)
+        )
+        return next(differing, None)
+
     def rows_of(self, item: str) -> NDArray[np.int64]:
         """Its variants."""
         position = self.position[item]

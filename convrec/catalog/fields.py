@@ -46,6 +46,8 @@ class Field:
             return load("columns")["roles"]["text"][0]
         if self.unit and (unit := units().ending(name, len(name))) and unit[0]:
             name = name[: unit[0]]
+        elif name[1:] and name[-1:] == header_words(self.unit) and self.name.endswith(")"):
+            name = name[:-1]
         if self.concept.label and " ".join(name) in self.concept.headers:
             return self.concept.label
         initials = (

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -90,6 +91,7 @@ def _typed(table: Table, field: Field, notes: list[str]) -> tuple[Field, pl.Seri
             if header_words(field.name)[-1:] in [(word,) for word in load("columns")["hundredths"]]:
                 return field, read.values / 100
             unit = read.unit or unit_in_header(field.interval or plain_name(field.name)) or field.concept.unit
+            unit = unit or "".join(re.findall(r"\(([^\W\d_]+)\)$", field.name))  # one that only this trade knows
             return replace(field, unit=unit if field.role == "number" else ""), read.values
         case "available":
             kind = named_role(field.name)

@@ -24,10 +24,10 @@ class Answers:
         self._dialogue, self._catalog, self._judge = dialogue, dialogue.catalog, dialogue.judge
         self._cards, self._say, self._slate = cards, say, dialogue.recommender.settings.slate
 
-    def about_items(self, feedback: Feedback, query: Query, state: State, move: Move, user: str | None) -> Draft:
+    def about_items(self, feedback: Feedback, typed: Query | None, state: State, move: Move, user: str | None) -> Draft:
         """Its items are those that "it" or "them" will mean next, the one that answers a "which?" first."""
         draft = Draft("answer", items=self._cards.cards(move.rows, state, user))
-        rows = {item: row for item, row in move.rows.items() if item in feedback.inspect}
+        query, rows = typed or Query(), {item: row for item, row in move.rows.items() if item in feedback.inspect}
         checks = [check for check in query.checks if self._is_known(check)]
         unknown = [check.text for check in query.checks if isinstance(check, Word) and check not in checks]
         fields = feedback.inspect_fields or query.fields
@@ -37,9 +37,11 @@ class Answers:
             draft.items = [card for item in chosen or rows for card in draft.items if card["id"] == item]
         elif query.kind == Act.COMPARE and len(rows) > 1:
             lines = self._comparison(rows, fields)
-        elif len(rows) > MOST_TOLD_IN_FULL and not (fields or checks or unknown or query.unmet):
+        elif typed and len(rows) > MOST_TOLD_IN_FULL and not (fields or checks or unknown or query.unmet):
             briefs = (
-                (card["id"], [*card["facts"], card["summary"] or ""]) for card in draft.items if card["id"] in rows
+                (card["id"], [*card["facts"], card["caveat"] or "", card["summary"] or ""])
+                for card in draft.items
+                if card["id"] in rows
             )
             lines = [f"{self._say.item(item)} – {'. '.join(filter(None, parts))}" for item, parts in briefs]
         elif fields or checks or not (unknown or query.unmet):
@@ -102,7 +104,8 @@ class Answers:
             text = f"The {field.label}{among} {f'is {low}' if low == high else f'runs from {low} to {high}'}."
         else:
             rest = [f"{len(values) - MOST_VALUES_TOLD:,} more"] * (len(values) > MOST_VALUES_TOLD)
-            text = f"For {field.label}{among}, I have {joined([*question.values, *rest])}."
+            text = f"{'Among those that match, ' * bool(others)}I have {joined([*question.values, *rest])}."
+            text = f"{capitalised(field.label)}: {text}" if name in catalog.yes_and_no else text
         return Draft("answer", [text], options=choice_options(say, question))
 
     def _is_known(self, check: Wish) -> bool:
@@ -172,7 +175,11 @@ class Answers:
         if checks:
             unsure = [say.item(item) for item in rows if verdicts[item] is None]
             who = "All of them" if len(fitting) == len(rows) > 1 else joined(map(say.item, fitting))
-            lines = [f"{capitalised(say.wishes(checks))}: {who or 'none of these'}."]
+            lines = [
+                f"{who} {'fits' if len(fitting) == 1 else 'fit'} that ({say.wishes(checks)})."
+                if who
+                else f"None of these fits that ({say.wishes(checks)})."
+            ]
             lines += [f"The catalog doesn't say for {joined(unsure)}."] * (bool(unsure) and len(unsure) < len(rows))
         if extreme and fitting:
             name, ranks = extreme.field, catalog.ranks(extreme.field)
@@ -186,7 +193,7 @@ class Answers:
             lines.append(
                 f"{say.item(best[0])} is the {say.extreme(extreme)} of these: {cell}."
                 if len(best) == 1
-                else f"{joined(map(say.item, best))} tie for {say.extreme(extreme)}: {cell}."
+                else f"{joined(map(say.item, best))} are level on {catalog.fields[name].label}: {cell}."
             )
             return best, lines
         if not checks:
@@ -217,11 +224,10 @@ class Answers:
     def _why(self, card: Json, state: State, row: int) -> str:
         """The wishes that it meets, each with the cell that meets it, and the liked item that raised it."""
         met = [wish for wish in state.wishes if self._judge.verdict(wish).meets[0, row]]
-        sentences = [f"{self._say.item(card['id'])}:"]
-        if reasons := list(dict.fromkeys(self._reasons(met, card["fields"]))):
-            sentences.append(f"it fits what you asked for: {', '.join(reasons)}.")
-        others = [part for part in (card["likeness"] or ("" if reasons else card["why"]), card["caveat"]) if part]
-        return " ".join([*sentences, *(f"{part}." for part in others)])
+        title, reasons = self._say.item(card["id"]), ", ".join(dict.fromkeys(self._reasons(met, card["fields"])))
+        opening = f"{title} fits what you asked for: {reasons}." if reasons else f"{title} –"
+        others = (card["likeness"] or ("" if reasons else card["why"]), card["caveat"])
+        return " ".join([opening, *(f"{part}." for part in others if part)])
 
     def _reasons(self, met: list[Wish], cells: dict[str, Any]) -> Iterator[str]:
         for wish in met:

@@ -8,7 +8,7 @@ from convrec.dialogue.replies import Responder
 from convrec.dialogue.turn import Dialogue
 from convrec.errors import BadRequest
 from convrec.settings import LONGEST_LIST
-from convrec.state import Feedback, State
+from convrec.state import Feedback, Sort, State
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.queries import Query
 from convrec.understanding.tracker import Understanding
@@ -89,6 +89,8 @@ class Conductor:
             draft = responder.move(state, feedback, after, move, user)
             if query and query.fields and query.is_brief and move.rows:  # "Thai food, and what's the address?"
                 draft.sentences.append(f"\n{responder.answers.facts(move.rows, query.fields)}")
+            if any(isinstance(wish, Sort) for wish in feedback.wishes):  # after "the cheapest", "it" is the first
+                after = replace(after, focus=after.focus[:1])
             return after, draft
         if undone:
             return state, responder.move(state, Feedback(), state, dialogue.recall(state, user, state.displayed), user)
@@ -113,7 +115,7 @@ class Conductor:
         if not move.rows:
             return state, Draft("answer", [f"Sorry, that {responder.say.noun} is no longer listed."])
         if spoken_of:
-            draft = responder.answers.about_items(feedback, query, state, move, user)
+            draft = responder.answers.about_items(feedback, heard.query, state, move, user)
         else:
             draft = responder.acceptance(feedback, state, move, user)
             if query.fields:

@@ -29,8 +29,13 @@ class Echo:
             taken.append(f"something like {say.items(feedback.liked)}")
         if taken:
             sentences.append(f"Got it: {', '.join(taken)}.")
-        if absent := [f"“{wish.text}”" for wish in added if isinstance(wish, About) and not self._judge.occurs(wish)]:
-            sentences.append(f"Nothing here mentions {joined(absent, 'or')}, so I can only go by what seems related.")
+        if absent := [
+            f"“{wish.text}”" for wish in added if isinstance(wish, About) and not self._judge.occurs(wish, state.wishes)
+        ]:
+            where = "that matches" if any(map(is_hard, state.wishes)) else "here"
+            sentences.append(
+                f"Nothing {where} mentions {joined(absent, 'or')}, so I can only go by what seems related."
+            )
         if dropped:
             sentences.append(f"Dropped: {say.wishes(dropped)}.")
         if forgotten := [

@@ -4,11 +4,16 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from convrec.catalog.catalog import Catalog, whole
 from convrec.catalog.fields import Field
 from convrec.language.concepts import unit_named
-from convrec.language.words import plural
+from convrec.language.words import plural, words
 from convrec.state import About, Bounds, Has, Indifferent, Lacks, Question, Sort, Wish, Within, Word, fields_of
+
+MOST_NAMESAKES = 4
+SELF_EVIDENT = ("price", "duration", "pages", "weight", "capacity", "screen", "calories")
 
 
 def joined(parts: Iterable[str], last: str = "and") -> str:
@@ -36,14 +41,19 @@ class Phrasing:
         return f"{self.count(items)} {'matches' if items == 1 else 'match'}."
 
     def item(self, item: str) -> str:
-        """Its title, with the year if another item has the same."""
+        """Its title, with its year or the like if another item has the same."""
         catalog = self._catalog
         if item not in catalog.position:
             return f"a {self.noun} that is no longer listed"
         namesakes = catalog.layout.namesake
-        shared = (namesakes == namesakes[catalog.position[item]]).sum() > 1
-        year = catalog.cells_of(item).get(catalog.year_field or "") if shared else None
-        return f"{catalog.title(item)} ({year})" if year else catalog.title(item)
+        others = [catalog.ids[n] for n in np.flatnonzero(namesakes == namesakes[catalog.position[item]])]
+        field = catalog.telling_apart(others) if 1 < len(others) <= MOST_NAMESAKES else None
+        cell = catalog.cells_of(item).get(field or catalog.year_field or "") if others[1:] else None
+        return (
+            f"{catalog.title(item)} ({self.cell(field or catalog.year_field or '', cell)})"
+            if cell
+            else catalog.title(item)
+        )
 
     def items(self, ids: Sequence[str]) -> str:
         return joined(map(self.item, ids)) if len(ids) <= 3 else f"those {self.count(len(ids))}"
@@ -63,7 +73,7 @@ class Phrasing:
                 return _flag(field, yes)
         if field.role == "number":
             return text if _speaks_for_itself(field) else f"{field.label} {text}"
-        return (field.concept.wanted or f"{_literal(field.label)}: {{}}").format(text)
+        return field.concept.wanted.format(text) if field.concept.wanted else _with_label(text, field)
 
     def told(self, title: str, name: str, cell: Any) -> str:
         """One fact about an item, as a sentence."""
@@ -73,18 +83,20 @@ class Phrasing:
         text = (
             joined(self.cell(name, part) for part in cell) if isinstance(cell, list) else self.cell(name, cell)
         ).rstrip(".")
+        if field.role == "number" and isinstance(cell, list):
+            text = self._range(field, Bounds(min(cell), max(cell))) if field.concept.name == "price" else text
+        if text == "free":
+            return f"{title} is free."
         if field.role == "text":
             return f"{text}." if text.startswith(title.partition(" (")[0]) else f"{title}: {text}."
-        is_usual = field.concept.told and not (
-            field.friendly_name or field.end or (field.role == "number" and isinstance(cell, list))
-        )
+        is_usual = field.concept.told and not (field.friendly_name or field.end)
         return f"{title} {field.concept.told.format(text)}." if is_usual else f"{title} – {field.label}: {text}."
 
     def extreme(self, sort: Sort) -> str:
         """ "Cheapest", "highest in memory"."""
         field, scales = self._fields[sort.field], self._catalog.scales
-        words = scales[sort.field][0] if sort.field in scales else field.concept
-        own = (words.high if sort.descending else words.low).get("extreme")
+        forms = scales[sort.field][0] if sort.field in scales else field.concept
+        own = (forms.high if sort.descending else forms.low).get("extreme")
         return own[0] if own else f"{'highest' if sort.descending else 'lowest'} in {field.label}"
 
     def span(self, name: str, low: float, high: float) -> str:
@@ -121,12 +133,15 @@ class Phrasing:
         return ", ".join(phrase for phrase, _ in self.grouped(wishes))
 
     def grouped(self, wishes: Iterable[Wish]) -> list[tuple[str, list[Wish]]]:
-        """A phrase for each wish, but one for a value avoided in several fields, and one for a question declined."""
+        """A phrase for each wish, but one for a value avoided in several fields or forms, or a question declined."""
         groups: dict[object, list[Wish]] = {}
+        banned: list[str] = []
         for wish in wishes:
             key: object = wish
             if isinstance(wish, Lacks) and wish.field not in self._catalog.yes_and_no:
-                key = (wish.field, True) if wish.soft else (wish.value, False)
+                wholes = (other for other in banned if set(words(other)) <= set(words(wish.value)))
+                key = (wish.field, True) if wish.soft else (next(wholes, wish.value), False)
+                banned += [wish.value] * (not wish.soft and bool(words(wish.value)))
             elif isinstance(wish, Within) and wish.field in self._fields and self._fields[wish.field].interval:
                 key = (self._fields[wish.field].interval, wish.soft, Within)
             groups.setdefault(key, []).append(wish)
@@ -147,7 +162,8 @@ class Phrasing:
         if len(avoided) < 2:
             return self.wish(group[0])
         if not avoided[0].soft:
-            return f"without {avoided[0].value}"
+            in_one_field = len({wish.field for wish in avoided}) == 1
+            return self.wish(avoided[0]) if in_one_field else f"without {avoided[0].value}"
         return f"preferably not {joined((wish.value for wish in avoided), 'or')}"
 
     def _plainly(self, wish: Wish) -> str:
@@ -163,8 +179,9 @@ class Phrasing:
             case Lacks(name, value) if name in self._catalog.yes_and_no:
                 return _flag(self._fields[name], value != self._catalog.yes_and_no[name].get(True))
             case Lacks(name, value):
-                return (self._fields[name].concept.avoided or f"{_literal(self._fields[name].label)}: not {{}}").format(
-                    value
+                field = self._fields[name]
+                return (
+                    field.concept.avoided.format(value) if field.concept.avoided else f"not {_with_label(value, field)}"
                 )
             case Within(name, bounds):
                 field = self._fields[name]
@@ -189,12 +206,12 @@ class Phrasing:
             beyond = round(bounds.max + step, 6)
             if bounds.max == 0 and field.concept.name == "price":
                 return high
-            if beyond % 5 == 0 or len(f"{beyond:g}") < len(f"{bounds.max:g}"):
+            if beyond % 5 == 0 or len(f"{beyond:g}") < len(f"{bounds.max:g}") or f"{beyond:g}".endswith((".99", ".95")):
                 return f"{'before' if is_year else 'under'} {_number(field, beyond)}"
             return f"from {high} or earlier" if is_year else f"up to {high}"
         if bounds.max == math.inf:
             beyond = round(bounds.min - step, 6)
-            if not is_year and ((beyond % 5 == 0 and beyond > 10) or len(f"{beyond:g}") < len(f"{bounds.min:g}") - 1):
+            if not is_year and ((beyond % 5 == 0 and beyond > 16) or len(f"{beyond:g}") < len(f"{bounds.min:g}") - 1):
                 return f"over {_number(field, beyond)}"
             return f"from {low} on" if is_year else f"{low} or more"
         if is_year:
@@ -206,7 +223,7 @@ class Phrasing:
 
 def _speaks_for_itself(field: Field) -> bool:
     """Whether a number of the field needs no label: 1992 and $20 don't, but 8 GB might be memory or storage."""
-    return field.concept.name == "year" or bool(field.unit and field.concept.name)
+    return field.concept.name == "year" or bool(field.unit and field.concept.name in SELF_EVIDENT)
 
 
 def _flag(field: Field, yes: bool) -> str:
@@ -225,6 +242,8 @@ def _number(field: Field, number: float) -> str:
     )
 
 
-def _literal(text: str) -> str:
-    """Catalog text that is safe inside a format string."""
-    return text.replace("{", "{{").replace("}", "}}")
+def _with_label(value: str, field: Field) -> str:
+    """ "Brass finish", but "Bathroom (suitable rooms)"."""
+    if field.label.casefold() in value.casefold():
+        return value
+    return f"{value} ({field.label})" if field.label.endswith("s") or "," in value else f"{value} {field.label}"

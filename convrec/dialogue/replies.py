@@ -23,6 +23,7 @@ from convrec.state import (
 )
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.opinions import Unplaced
+from convrec.understanding.queries import Query
 
 MOST_WAYS_OUT = 4
 
@@ -79,7 +80,7 @@ class Responder:
         if len(options) > 1:
             return Draft("clarify", [f"Do you mean {joined(question.values, 'or')}?"], options=options)
         wish = question.wishes(question.values)[0]
-        options = [("Yes", options[0][1]), ("No, avoid it", wishes_view(question.wishes(())))]
+        options = [("Yes", options[0][1]), ("No", wishes_view(question.wishes(())))]
         return Draft("clarify", [f"Just to be sure, is this what you want: {self.say.wish(wish)}?"], options=options)
 
     def talk(self, act: Act | None, state: State, puzzled: bool) -> Draft:
@@ -93,9 +94,11 @@ class Responder:
                 draft.sentences = ["You're welcome!"]
             case Act.HELP:
                 labels = joined((field.label for field in self._catalog.wishable[:8]), "or")
+                kinds = [f.name for f in self._catalog.wishable if f.concept.name in ("kind", "genre", "cuisine")]
                 ways = f"Give me a {labels}, say" if labels else "Say"
                 draft.sentences = [
                     self.greeting(),
+                    *(self.answers.values(Query(fields=(name,)), State()).sentences[0] for name in kinds[:1]),
                     f"{ways} what to avoid, name one you like, or describe it in your own words.",
                     examples,
                     "You can also say “more”, “undo” or “start over”.",
@@ -111,6 +114,8 @@ class Responder:
                     wishes,
                     "Tell me what to change, or say “undo” or “start over”.",
                 ]
+            case Act.INDIFFERENT:
+                draft.sentences = ["That's fine: I wasn't going by that anyway."]
             case Act.REMARK:
                 draft.sentences = [
                     self.say.question(state.question, further=False)
@@ -131,7 +136,12 @@ class Responder:
                 draft.sentences = [self.greeting(), examples]
             case _:
                 draft.act, draft.sentences = "clarify", [] if puzzled else ["Sorry, I didn't catch that."]
-                draft.sentences.append(self.say.question(state.question, further=False) if state.question else examples)
+                hint = examples * (not state.wishes)
+                draft.sentences.append(
+                    self.say.question(state.question, further=False)
+                    if state.question
+                    else hint or "What else shall I go by?"
+                )
         if state.question:
             draft.options = self._answers(state.question, state)
         elif act not in (Act.THANK, Act.BYE):
@@ -206,6 +216,8 @@ class Responder:
         hard = [wish for wish in state.wishes if is_hard(wish)]
         if self._dialogue.matches(State(state.wishes)):
             draft.sentences.append(f"No {self.say.noun} is left: you've seen or ruled out all that match.")
+        elif self._dialogue.judge.meeting(hard, sold_out=True).any():
+            draft.sentences.append(f"Every {self.say.noun} that matches is sold out or unavailable.")
         else:
             draft.sentences.append(f"No {self.say.noun} matches{' all of that' * (len(hard) > 1)}.")
         if obstacles := self._offer_to_drop(draft, state, 0):

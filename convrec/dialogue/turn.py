@@ -15,7 +15,7 @@ from convrec.recommender.evidence import BROKEN, OUT, UNKNOWN
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.slates import choose
 from convrec.recommender.tensors import at, marks
-from convrec.state import Attribute, Feedback, Question, Sort, State, Wish, is_hard
+from convrec.state import Attribute, Feedback, Has, Question, Sort, State, Wish, fields_of, is_hard
 
 PLOTTED = 8
 
@@ -67,9 +67,13 @@ class Dialogue:
         return int((self._graph.any_row(rows) & ~marks(self.judge.items(excluded(state)), self._graph.items)).sum())
 
     def obstacles(self, state: State, matches: int) -> list[list[Wish]]:
-        """Sets of wishes without which there would be more than this many matches: single ones, the newest first."""
+        """Sets of wishes without which there would be more than this many matches: single ones, the newest first.
+
+        The kind of item comes last, since it is the last thing that anyone would give up.
+        """
         hard = [wish for wish in state.wishes if is_hard(wish)]
-        if singles := [[wish] for wish in reversed(hard) if self.matches(state, but=[wish]) > matches]:
+        in_order = sorted(hard, key=lambda wish: (self._names_kind(wish), -hard.index(wish)))
+        if singles := [[wish] for wish in in_order if self.matches(state, but=[wish]) > matches]:
             return singles
         # No one wish is to blame. Going from the oldest, each that still leaves something is kept.
         for wish in list(hard):
@@ -112,7 +116,11 @@ class Dialogue:
             return torch.tensor([best(tier < BROKEN) if len(matches) == belief.left else matches], device=tier.device)
 
         # Near misses take turns, so that the person sees what giving up each wish would bring.
-        verdicts = [self.judge.verdict(wish) for wish in reversed(state.wishes) if is_hard(wish)]
+        hard = [wish for wish in reversed(state.wishes) if is_hard(wish)]
+        verdicts = [self.judge.verdict(wish) for wish in hard]
+        # But who asks for a bike has no use for gloves, however well they meet the rest.
+        of_the_kind = self.judge.meeting(filter(self._names_kind, hard)) & (tier < OUT)
+        tier = tier.masked_fill(~of_the_kind, OUT) if of_the_kind.any() else tier
         misses = [best((tier == BROKEN) & ~verdict.meets) for verdict in verdicts[:length]]
         in_turn = [item for items in zip_longest(*misses) for item in items if item is not None]
         # Items that the catalog says little of are mostly obscure, so they get few of the places.
@@ -123,6 +131,10 @@ class Dialogue:
             by_title.setdefault(int(self.catalog.layout.namesake[item]), item)
         chosen = torch.tensor([list(by_title.values())[:length]], dtype=torch.long, device=tier.device)
         return chosen.gather(1, tier.gather(1, best_rows(self._graph, belief, chosen)).argsort(stable=True))
+
+    def _names_kind(self, wish: Wish) -> bool:
+        fields = [self.catalog.fields[name] for name in fields_of(wish)]
+        return isinstance(wish, Has) and any(f.role == "category" and f.concept.name == "kind" for f in fields)
 
     def _question(self, offered: Tensor) -> Question | None:
         positions = [position for position in offered.tolist() if position >= 0]

@@ -52,9 +52,9 @@ class Judge:
         """(1, items): their positions in the graph. Those that a rebuild has removed are left out."""
         return self._line(self._catalog.position[item] for item in ids if item in self._catalog.position)
 
-    def meeting(self, wishes: Iterable[Wish]) -> Tensor:
-        """(1, rows): those that are available, and confirmed to meet every hard wish."""
-        rows = self._graph.available[None]
+    def meeting(self, wishes: Iterable[Wish], sold_out: bool = False) -> Tensor:
+        """(1, rows): those that are available, or else sold out, and confirmed to meet every hard wish."""
+        rows = self._graph.available[None] != sold_out
         for wish in wishes:
             if is_hard(wish) and not self.is_stale(wish):
                 rows = rows & self.verdict(wish).meets
@@ -64,9 +64,12 @@ class Judge:
         """`meeting`, as (rows,) on the CPU."""
         return self.meeting(wishes)[0].cpu().numpy()
 
-    def occurs(self, phrase: About) -> bool:
-        """Whether any of the phrase's words is in the catalog."""
-        return bool(self._index.columns(phrase.text))
+    def occurs(self, phrase: About, wishes: Iterable[Wish]) -> bool:
+        """Whether any of the phrase's words is in a row that meets the wishes, or in any row if none does."""
+        rows = self.matching(wishes)
+        return any(
+            (self._index.containing(word) & (rows | ~rows.any())).any() for word in self._index.content(phrase.text)
+        )
 
     def is_stale(self, wish: Wish) -> bool:
         """Whether it names a field or a value that the catalog has lost since."""

@@ -18,6 +18,7 @@ class Concept:
     aliases: list[str] = field(default_factory=list)
     leads: list[str] = field(default_factory=list)
     synonyms: list[list[str]] = field(default_factory=list)
+    in_plots: bool = False
     shades: bool = False
     loose: bool = False
     label: str = ""

@@ -13,17 +13,17 @@ T = TypeVar("T")
 Words = tuple[str, ...]
 
 WORD = re.compile(
-    r"\d+(?:[.,]\d+)*|(?<=\d)[^\W\d_]+|[^\W\d_](?:[^\W_]|[\u0300-\u036f]|['’](?=[^\W\d_]))*(?:#(?!\d))?|[&+<>$€£¥%]"
+    r"\d+(?:[.,]\d+)*|(?<=\d)[^\W\d_]+|[^\W\d_](?:[^\W_]|[\u0300-\u036f]|['’´`](?=[^\W\d_]))*(?:#(?!\d))?|[&+<>$€£¥%]"
 )
 """A number is split from the letters after it ("90s", "8GB"), but not from those before it ("i7")."""
-_MARKS = re.compile(r"[\u0300-\u036f'’]")
+_MARKS = re.compile(r"[\u0300-\u036f'’´`]")
 _stemmer, _stemmer_lock = Stemmer.Stemmer("english"), threading.Lock()
 
 
 @lru_cache(maxsize=1 << 17)
 def fold(word: str) -> str:
     """Without case, accents or apostrophes."""
-    return "and" if word == "&" else _MARKS.sub("", unicodedata.normalize("NFKD", word.casefold()))
+    return "and" if word == "&" else _MARKS.sub("", unicodedata.normalize("NFKD", word.casefold().replace("´", "")))
 
 
 def words(text: str) -> Words:

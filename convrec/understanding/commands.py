@@ -51,7 +51,7 @@ def with_list_request(feedback: Feedback, said: Utterance, is_plain: bool, slate
     count = next((mention.meaning.items for mention in said.mentions if isinstance(mention.meaning, Count)), None)
     is_apt = not (feedback.inspect or feedback.why or feedback.accepted) and (is_plain or feedback != Feedback())
     asks_for_it = bool(count or acts & {Act.MORE, Act.SHOW}) and is_apt
-    leaves_it_to_us = Act.INDIFFERENT in acts and feedback == Feedback() and is_plain
+    leaves_it_to_us = Act.INDIFFERENT in acts and feedback == Feedback() and is_plain and not state.listed
     restates = feedback.wishes and set(feedback.wishes) <= set(state.wishes) and not feedback.remove.wishes
     if asks_for_it or leaves_it_to_us or (restates and state.listed and not feedback.restart):
         skip = state.displayed if Act.MORE in acts and state.question else ()

@@ -8,10 +8,25 @@ from convrec.language.words import stem, words
 from convrec.state import Within
 from convrec.understanding.grammar import nouns_for, phrases
 from convrec.understanding.layers import AGAINST, Items, Mention, Stance, Utterance, Values
+from convrec.understanding.vocabulary import Vocabulary
 
 
-def without_mere_descriptions(said: Utterance, catalog: Catalog) -> Utterance:
-    return replace(said, mentions=tuple(m for m in said.mentions if not _only_describes(said, m, catalog)))
+def without_mere_descriptions(said: Utterance, catalog: Catalog, vocabulary: Vocabulary) -> Utterance:
+    kept = (m for m in said.mentions if not (_only_describes(said, m, catalog) or _opens_a_name(said, m, vocabulary)))
+    return replace(said, mentions=tuple(kept))
+
+
+def _opens_a_name(said: Utterance, mention: Mention, vocabulary: Vocabulary) -> bool:
+    """ "No Pizza Hut" has nothing against pizza."""
+    message, end = said.message, mention.end
+    goes_on = message.continues_with_content(end) and not any(other.start == end for other in said.mentions)
+    is_avoided = isinstance(mention.meaning, Values) and said.stance(mention) in AGAINST
+    return (
+        is_avoided
+        and goes_on
+        and said.reading.stances[end] in AGAINST
+        and bool(vocabulary.rows_with(message.typed(mention.start, end + 1)))
+    )
 
 
 def _only_describes(said: Utterance, mention: Mention, catalog: Catalog) -> bool:
@@ -48,8 +63,11 @@ def _is_wished_in_topic(said: Utterance, mention: Mention, catalog: Catalog, bef
             return field != catalog.year_field or "from" in message.words[max(0, start - 2) : start]
         case Values(attributes):
             said_as = tuple(map(stem, message.words[start : mention.end]))
-            is_its_name = opening == topic[0] and any(tuple(map(stem, words(v))) == said_as for _, v in attributes)
+            is_its_name = any(tuple(map(stem, words(value))) == said_as for _, value in attributes)
             is_all_there_is = all(any(at in other.span for other in said.mentions) for at in topic)
-            is_led = message.word(start - 1) in catalog.fields[attributes[0].field].concept.leads
-            return is_use or before_noun or is_led or (is_all_there_is and (is_its_name or len(mention.span) > 1))
+            concept = catalog.fields[attributes[0].field].concept
+            if is_use or before_noun or message.word(start - 1) in concept.leads:
+                return True
+            is_distinct = len(mention.span) > 1 or (is_its_name and (opening == topic[0] or not concept.in_plots))
+            return is_distinct and (is_all_there_is or not concept.in_plots)
     return False

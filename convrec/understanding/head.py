@@ -6,6 +6,7 @@ Each mention is replaced by a stand-in for its type, so the network never sees a
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -41,12 +42,22 @@ WINDOW = 96
 STANCES, ACTS = list(Stance), list(Act)
 LAST_ACTS = [None, "ask", "recommend", "answer", "clarify", "chat"]
 STAND_INS = {
-    "value": "green", "person": "john", "title": "titanic", "position": "the second one", "amount": "under 50",
-    "vague": "cheap", "comparison": "cheaper", "sort": "cheapest", "count": "three",
-}  # fmt: skip
+    "value": ["green", "modern", "wooden", "french"],
+    "person": ["john", "mary"],
+    "title": ["titanic", "casablanca"],
+    "position": ["the second one", "the third one"],
+    "amount": ["under 50", "over 10"],
+    "vague": ["cheap", "long"],
+    "comparison": ["cheaper", "longer"],
+    "sort": ["cheapest"],
+    "count": ["three"],
+}
+"""Taken in turn, so that two mentions of a type don't read as one thing said twice."""
 KINDS = ["word", "filler", "mark", "field", *STAND_INS]
-PASSING_ODDS = {"value": 4.0, "person": 4.0, "amount": 4.0, "word": 1.5}
+PASSING_ODDS = {"value": 6.0, "person": 6.0, "amount": 4.0, "sort": 2.0, "comparison": 2.0, "word": 1.5}
 """Losing a wish costs more than echoing a stray one, so a piece must be this much likelier to be a passing remark."""
+PHRASE_ODDS = 4.0
+"""And a word beside one that is kept, this much again."""
 UNSPOKEN_REFUSAL_ODDS = 12.0
 """People seldom refuse a thing without one plainly negative word, though the templates are full of such idioms."""
 TORN_ODDS = 1.25
@@ -76,7 +87,7 @@ def masked(message: Message, mentions: Sequence[Mention]) -> list[Piece]:
     """A field's name stays as it is, since it is often the question too: "how much", "who directed"."""
     sure = {at: mention for mention in mentions if not mention.tentative for at in mention.span}
     tentative = {at for mention in mentions if mention.tentative for at in mention.span}
-    pieces = []
+    pieces, stand_ins = [], {kind: cycle(words) for kind, words in STAND_INS.items()}
     for at in range(len(message) + 1):
         mention = sure.get(at)
         kind = mention and _kind(mention)
@@ -85,7 +96,7 @@ def masked(message: Message, mentions: Sequence[Mention]) -> list[Piece]:
         if mark := message.gap(at).strip()[-1:]:
             pieces.append(Piece(mark, "mark", range(0)))
         if mention and kind in STAND_INS:
-            pieces.append(Piece(STAND_INS[kind], kind, mention.span, at in tentative))
+            pieces.append(Piece(next(stand_ins[kind]), kind, mention.span, at in tentative))
         elif at < len(message):
             typed, word = message.typed(at, at + 1).replace("’", "'"), message.words[at]
             text, kind = typed if fold(typed) == word else word, kind or ("filler" if message.filler[at] else "word")
@@ -140,16 +151,25 @@ class Network(nn.Module):
         return Scores(tags[..., :-1], tags[..., -1], self.acts(hidden.amax(1)))
 
 
+class Committee(nn.ModuleList):
+    """Networks trained alike still go wrong on different messages, so several vote."""
+
+    def forward(self, vectors: Tensor, marks: Tensor) -> Scores:
+        votes = [network(vectors, marks) for network in self]
+        return Scores(*(torch.stack(logits).mean(0) for logits in zip(*votes, strict=True)))
+
+
 @dataclass(frozen=True)
 class StanceHead:
     encoder: Encoder
-    network: Network
+    committee: Committee
 
     @classmethod
     def load(cls, encoder: Encoder, weights: Path = WEIGHTS) -> Self:
-        network = Network()
-        network.load_state_dict(load_file(weights))
-        return cls(encoder, network.to(encoder.device).eval())
+        tensors = load_file(weights)
+        committee = Committee(Network() for _ in {name.partition(".")[0] for name in tensors})
+        committee.load_state_dict(tensors)
+        return cls(encoder, committee.to(encoder.device).eval())
 
     @torch.no_grad()
     def read(self, message: Message, mentions: Sequence[Mention], last_act: str | None) -> Reading:
@@ -176,7 +196,7 @@ class StanceHead:
 
     def _score(self, pieces: list[Piece], last_act: str | None) -> Scores:
         vectors = self.encoder.embed_words([[piece.text for piece in pieces]], ENCODER_LAYERS)
-        return self.network(vectors, marks_of(pieces, last_act)[None].to(vectors.device))
+        return self.committee(vectors, marks_of(pieces, last_act)[None].to(vectors.device))
 
 
 def _with_priors(chances: Tensor, kinds: list[str], message: Message) -> Tensor:
@@ -187,6 +207,14 @@ def _with_priors(chances: Tensor, kinds: list[str], message: Message) -> Tensor:
         own = chances[:, columns]
         chances[:, columns] = own.sum(1, keepdim=True) * (own == own.amax(1, keepdim=True))
     chances[:, STANCES.index(Stance.MENTIONED)] /= torch.tensor([PASSING_ODDS.get(kind, 1) for kind in kinds])
+    is_word = torch.tensor([kind == "word" for kind in kinds])
+    kept = torch.tensor([kind in ("word", "value") for kind in kinds]) & (
+        chances.argmax(1) != STANCES.index(Stance.MENTIONED)
+    )
+    beside = torch.zeros_like(kept)
+    beside[1:] |= kept[:-1]
+    beside[:-1] |= kept[1:]
+    chances[is_word & beside, STANCES.index(Stance.MENTIONED)] /= PHRASE_ODDS
     if _negatives().isdisjoint(map(stem, message.words)):
         chances[:, [STANCES.index(stance) for stance in AGAINST]] /= UNSPOKEN_REFUSAL_ODDS
     return chances

@@ -1,4 +1,4 @@
-"""What a catalog's fields, values and items may be called."""
+"""What a catalog's values, people and items may be called."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,10 +8,10 @@ from convrec.catalog.catalog import Catalog
 from convrec.catalog.cells import plurals
 from convrec.catalog.fields import Field, plain_name
 from convrec.language import load
-from convrec.language.concepts import unit_named
 from convrec.language.thesaurus import Entry, compounds, entries
-from convrec.language.words import Phrases, Words, header_words, plural, stem, words
+from convrec.language.words import Phrases, Words, header_words, stem, words
 from convrec.state import Attribute
+from convrec.understanding.field_names import field_names
 from convrec.understanding.grammar import filler_for
 
 WHOLE, PART, OPENING = range(3)
@@ -73,7 +73,7 @@ class Lexicon:
         self._value_openings = {key[0] for key in self.senses}
         self.longest_value = max(map(len, [*self.senses, *self.names]), default=0)
 
-        self.fields = Phrases(_field_names(catalog, synonyms))
+        self.fields = Phrases(field_names(catalog, synonyms))
         self.titles: dict[Words, list[int]] = defaultdict(list)
         """Items by title, those that bear it whole first, and then the better known."""
         self.whole_titles: Counter[Words] = Counter()
@@ -156,8 +156,16 @@ class Lexicon:
         present = {
             entry: sense for entry in entries() if (sense := next(filter(None, map(own.get, entry.names)), None))
         }
+        ends = (end for field in self.catalog.wishable for end in (field.concept.low, field.concept.high))
+        degrees = {phrase for end in ends for phrases in end.values() for phrase in phrases}
         aliases = [(key, entry) for entry in present for key in entry.names]
-        aliases += [(key, entry) for entry in present for key in entry.pointers if not self._is_part_of_a_value(key)]
+        aliases += [
+            (key, entry)
+            for entry in present
+            for key in entry.pointers
+            if not (self._is_part_of_a_value(key) or (key[1:] and key[-1] in degrees))
+            and not (entry.narrower and len(key) == 1 and self._has_finer_values(entry, present[entry][0][0].field))
+        ]
         for key, entry in aliases:
             if key not in self.senses:
                 self.senses[key] = present[entry]
@@ -174,6 +182,10 @@ class Lexicon:
                     if not written >= set(key):
                         self.senses.setdefault(key, [])
 
+    def _has_finer_values(self, entry: Entry, field: str) -> bool:
+        """A field that lists salmon beside fish doesn't file cod under fish."""
+        return any(attribute.field == field for key in entry.pointers for attribute in self.values.get(key, ()))
+
     def _is_part_of_a_value(self, key: Words) -> bool:
         return len(key) == 1 and bool(self.holders.get(stem(key[0])))
 
@@ -182,49 +194,11 @@ def _is_written(entry: Entry, written: Set[str]) -> bool:
     return any(written >= set(name) for name in entry.names)
 
 
-def _field_names(catalog: Catalog, synonyms: Mapping[str, Sequence[str]]) -> Iterator[tuple[str, str]]:
-    """Each phrase with its field. A later one overrules an earlier, so a header's own words come last."""
-    fields = catalog.having("category", "tags", "number", "text", "detail", "available")
-    filler = filler_for(catalog.noun)
-    parts = {
-        field.name: {word for word in words(field.label) if word not in filler and not unit_named(word) and word[2:]}
-        for field in fields
-        if field.role != "available"
-    }
-    shared = Counter(word for own in parts.values() for word in own)
-    # One word of a longer name will do, if it is that field's alone: "battery" for "battery life".
-    aliases = [(word, name) for name, own in parts.items() for word in sorted(own) if shared[word] == 1]
-    aliases += [(alias, field.name) for field in reversed(fields) for alias in field.concept.aliases]
-    for name, own in parts.items():  # a publisher is who publishes
-        roots = [match[1] for word in sorted(own) if (match := re.fullmatch("(.{5,})[eo]rs?", word))]
-        aliases += [
-            (root + ending, name)
-            for root in roots
-            for ending in ("es", "s", "ed by")
-            if catalog.fields[name].concept.leads
-        ]
-    labels = {words(field.label): field.name for field in fields}
-    aliases += [
-        (" ".join(other), labels[key]) for e in entries() for key in e.names if key in labels for other in e.names
-    ]
-    for field in fields:
-        given = (" ".join(header_words(field.name)), field.label, *_own_unit(field), *synonyms.get(field.name, ()))
-        aliases += [(alias, field.name) for alias in given]
-    for inflect in (lambda alias: re.sub("ies$", "y", alias).removesuffix("s"), lambda alias: alias + "s", plural):
-        yield from ((form, name) for alias, name in aliases if (form := inflect(alias)) not in filler)
-    yield from aliases
-
-
 def _flag_names(header: str) -> set[str]:
     """What a yes/no column is about: "parking" of has_parking, "vegan" of diet.vegan, "local" of host_is_local."""
     verbs = "|".join(load("grammar")["flag_words"])
     pieces = re.split(rf"\b(?:{verbs})\b", " ".join(header_words(header.rpartition(".")[2])))
     return {plain_name(header), *[piece for piece in pieces if piece.strip()][-1:]}
-
-
-def _own_unit(field: Field) -> list[str]:
-    """A unit that only this catalog knows names its field: "under 20 V"."""
-    return [field.unit] if field.unit and not unit_named(field.unit) else []
 
 
 def _name_words(name: str) -> Words:

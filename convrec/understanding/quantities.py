@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -11,22 +10,21 @@ from convrec.catalog.fields import Field
 from convrec.catalog.intervals import end_of
 from convrec.language import load
 from convrec.language.concepts import Unit, concepts, unit_named
-from convrec.language.words import Phrases, by_meaning, header_words, stem, words
+from convrec.language.words import Phrases, by_meaning, header_words
 from convrec.settings import LONGEST_LIST
-from convrec.state import Attribute, Bounds, State, Within, fields_of
+from convrec.state import Bounds, State, Within, fields_of
 from convrec.understanding.amounts import Amount, read_amount
+from convrec.understanding.cell_numbers import NumbersInCells
 from convrec.understanding.grammar import leading, nouns_for
-from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet, Values
+from convrec.understanding.layers import Comparison, Count, Meaning, Mention, Unmet
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.message import Message
-from convrec.understanding.scales import SIDES
 
 NEAR = 0.12
 """How far "about" reaches, as a share of the number."""
 NEAR_YEARS = 2
 YEARS = Bounds(1500, 2100)
 FIELD_REACH = 4
-MOST_MEASURED = 200
 
 
 class QuantityFinder:
@@ -47,7 +45,7 @@ class QuantityFinder:
         ]
         self._absent = Phrases((alias, True) for kind in absent for alias in kind.aliases)
         """Words for numbers that this catalog doesn't have."""
-        self._measures = cache(self._measures_in)
+        self._cells = NumbersInCells(lexicon)
 
     def find(self, message: Message, state: State) -> Iterator[Mention]:
         at = 0
@@ -94,9 +92,11 @@ class QuantityFinder:
             otherwise = self._field(message, replace(amount, start=start, end=end, unit=other), relation, hint, state)
             if otherwise and (not field or otherwise.name in (hint, *self._named_fields(message, amount))):
                 amount, field = replace(amount, unit=other), otherwise
-        if values := self._among_values(message, replace(amount, start=start, end=end), relation, field):
+        named = self._named_fields(message, replace(amount, start=start, end=end))
+        fits, is_named = bool(field and self._is_inside(amount, field)), bool(field and field.name in named[:1])
+        if not (is_named or (fits and not named)) and (values := self._cells.measuring(amount, relation, named)):
             return [Mention(start, end, values)]
-        if not relation and self._is_part_of_a_cell(message, amount, field):
+        if not (relation or is_named) and self._cells.hold(message, amount, alone=not fits):
             return []
         if (
             amount.spelt
@@ -108,7 +108,9 @@ class QuantityFinder:
             return [Mention(start, end, wish) for wish in self._across(field, amount, relation)]
         meaning: Meaning
         if field:
-            meaning = Within(field.name, self._bounds(field, amount, relation or _bare(message, amount, field, state)))
+            bounds = self._bounds(field, amount, relation or _bare(message, amount, field, state))
+            is_limit = relation == "near" and field.concept.name == "price" and _follows_limit(message, start, field)
+            meaning = Within(field.name, Bounds(max=bounds.max) if is_limit else bounds)
         elif plain and not message.opens_clause(end) and not message.gap(end):
             return []  # part of a word, such as "3D"
         elif plain and not message.opens_clause(start) and not message.filler[start - 1]:
@@ -127,43 +129,6 @@ class QuantityFinder:
         return (
             f"Prices here are in {own}, and I can't convert {amount.unit.symbol}." if is_foreign and amount.unit else ""
         )
-
-    def _is_part_of_a_cell(self, message: Message, amount: Amount, field: Field | None) -> bool:
-        """ "GTX 1060" and "512GB SSD" are the catalog's own words, unless a number field has such a number."""
-        said, holders = message.words[amount.start : amount.end], self._lexicon.holders
-        cells = [f" {' '.join(words(value))} " for _, value in holders.get(stem(said[0]), ())]
-        around = ((message.word(amount.start - 1), *said), (*said, message.word(amount.end)))
-        if any(f" {' '.join(phrase)} " in cell for phrase in around if all(phrase) for cell in cells):
-            return not (field and field.name in self._named_fields(message, amount))
-        return not (field and self._is_inside(amount, field)) and any(f" {' '.join(said)} " in cell for cell in cells)
-
-    def _among_values(
-        self, message: Message, amount: Amount, relation: str | None, field: Field | None
-    ) -> Values | None:
-        """A measure against a field whose values are words with a number in them: "at least 512GB of storage"."""
-        fields, named = self._catalog.fields, self._named_fields(message, amount)
-        if not amount.unit or (field and (field.name in named[:1] or (not named and self._is_inside(amount, field)))):
-            return None
-        worded = [
-            f.name for f in self._catalog.having("category") if len(self._catalog.values[f.name]) <= MOST_MEASURED
-        ]
-        for name in [name for name in named if name in worded] or worded * bool(relation):
-            sizes = {
-                value: m.low * m.unit.size
-                for value, m in self._measures(name)
-                if m.unit and m.unit.dimension == amount.unit.dimension
-            }
-            low, high = amount.low * amount.unit.size, amount.high * amount.unit.size
-            sides = SIDES.get(relation or "", (0,))
-            held = [value for value, size in sizes.items() if (size > high) - (size < low) in sides]
-            if held and 2 * len(sizes) > len(self._catalog.values[name]):
-                return Values(tuple(Attribute(fields[name].name, value) for value in held))
-        return None
-
-    def _measures_in(self, field: str) -> list[tuple[str, Amount]]:
-        """The values that open with a measure."""
-        values = ((value, Message.parse(value, frozenset())) for value in self._catalog.values[field])
-        return [(value, found) for value, cell in values if (found := read_amount(cell, 0, self._latest_year))]
 
     def _is_inside(self, amount: Amount, field: Field) -> bool:
         return self._extent[field.name].min <= amount.low * _scale(amount.unit, field) <= self._extent[field.name].max
@@ -184,7 +149,8 @@ class QuantityFinder:
         """The span with its "under" or "or more", which of those it is, and the field if the words imply one."""
         start, end = amount.start, amount.end
         lead = start - (message.word(start - 1) == "the")
-        after = self._after.starting(message.words, end)
+        named = self._lexicon.fields.starting(message.words, end)  # "3 bedrooms or more"
+        after = self._after.starting(message.words, end) or (named and self._after.starting(message.words, named[0]))
         if after and not message.opens_clause(end) and not read_amount(message, after[0], self._latest_year):
             return start, after[0], after[1], None
         compared = (
@@ -247,7 +213,8 @@ class QuantityFinder:
 
     def _named_fields(self, message: Message, amount: Amount) -> list[str]:
         """The fields named close by in the same clause, nearest first."""
-        fields, clause, named = self._lexicon.fields, message.clauses[amount.start], []
+        fields, clause = self._lexicon.fields, message.clauses[amount.start]
+        named = [fields.starting(message.words[: amount.end], at) for at in range(amount.start, amount.end)]
         for distance in range(FIELD_REACH):
             after, before = amount.end + distance, amount.start - distance
             if distance < 2 and after < len(message) and message.clauses[after] == clause:
@@ -276,9 +243,13 @@ class QuantityFinder:
         return Bounds(low, high)
 
 
+def _follows_limit(message: Message, start: int, field: Field) -> bool:
+    return not set(message.words[max(0, start - 3) : start]).isdisjoint(field.concept.limits)
+
+
 def _bare(message: Message, amount: Amount, field: Field, state: State) -> str:
     """How a number without "under" or "over" is meant. A child of six can play what has a minimum age of five."""
-    if set(message.words[max(0, amount.start - 3) : amount.start]) & set(field.concept.limits):
+    if _follows_limit(message, amount.start, field):
         return "at_most"
     ranges = [wish.bounds for wish in state.wishes if isinstance(wish, Within) and wish.field == field.name]
     if ranges and math.isinf(ranges[0].max - ranges[0].min) and not amount.unit and field.concept.name != "year":

@@ -1,6 +1,6 @@
 """What a message asks about items or the catalog, as opposed to what it wishes for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
@@ -26,14 +26,28 @@ class Query:
 
 def find_query(catalog: Catalog, said: Utterance) -> Query | None:
     """None if the message asks nothing that there is anything to ask of. What it queries is then wanted."""
-    kind = next((act for act in KINDS if act in said.acts), None)
-    names_item = any(
-        isinstance(mention.meaning, Items) and said.stance(mention) in (Stance.ASKED, Stance.QUERIED)
-        for mention in said.mentions
-    )
-    if kind == Act.WHICH and not names_item and Stance.WANTED in said.reading.stances:
+    kind, has_wishes = next((act for act in KINDS if act in said.acts), None), Stance.WANTED in said.reading.stances
+    items = (mention for mention in said.mentions if isinstance(mention.meaning, Items))
+    names_item = any(said.stance(mention) in (Stance.ASKED, Stance.QUERIED) for mention in items)
+    if kind == Act.VALUES and names_item and not has_wishes:
+        kind = None  # "what colours does it come in?"
+    query = _asked(catalog, said, kind, names_item)
+    if has_wishes and ((kind == Act.WHICH and not names_item) or (kind == Act.VALUES and not query.fields)):
         return None  # "which comedy should I watch?"
-    asking = {Stance.QUERIED, *[Stance.WANTED] * (kind in (Act.COUNT, Act.WHICH))}
+
+    names_field = bool(query.fields) and not query.extreme
+    if not (kind in (Act.COUNT, Act.VALUES) or names_item or (said.state.focus and (kind or names_field))):
+        return Query(Act.VALUES, query.fields) if names_field and not query.checks else None
+    if query.extreme and not kind and any(isinstance(m.meaning, Sort | Comparison) for m in said.mentions):
+        kind = Act.WHICH
+    kind = None if kind == Act.PLOT else kind
+    is_brief = bool(kind or query != Query()) and not any(catalog.fields[name].role == "text" for name in query.fields)
+    return replace(query, kind=kind, is_brief=is_brief)
+
+
+def _asked(catalog: Catalog, said: Utterance, kind: Act | None, names_item: bool) -> Query:
+    """The fields and checks that a question names."""
+    asking, message = {Stance.QUERIED, *[Stance.WANTED] * (kind in (Act.COUNT, Act.WHICH))}, said.message
     fields: list[str] = []
     checks: list[Wish] = []
     unmet: list[Unmet] = []
@@ -55,29 +69,20 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
             case Unmet() as part:
                 unmet.append(part)
 
+    if len(fields) > 1 and message.words[:2] == ("how", "much") and not {"and", "or"} & set(message.words):
+        fields = fields[1:]  # "how much does it weigh?"
+
     taken = {at for mention in said.mentions for at in mention.span}
     queried = [at for at, stance in enumerate(said.reading.stances) if stance == Stance.QUERIED and at not in taken]
     if names_item and not (fields or checks or queried):
-        queried = [0]
-    asked_by_word = {at: name for at in queried if (name := _field_for(catalog, said.message.words[at]))}
+        queried = [0, len(message) - 1]  # "where is it?", "is it any good?"
+    asked_by_word = {at: name for at in queried if (name := _field_for(catalog, message.words[at]))}
     fields += asked_by_word.values() if not fields or len(asked_by_word) > 1 else []
+    fields += [field.name for field in catalog.having("text")[:1] if kind == Act.PLOT]
     for span, stance in said.phrases():
         if stance in asking and not asked_by_word.keys() >= set(span):
-            checks.append(Word(said.message.typed(span.start, span.stop), wanted=True))
-    if kind == Act.PLOT:
-        fields += [field.name for field in catalog.having("text")[:1]]
-
-    if kind == Act.VALUES and Stance.WANTED in said.reading.stances and not fields:
-        return None
-    is_about_catalog = kind in (Act.COUNT, Act.VALUES)
-    names_field = bool(fields) and not extreme
-    if not (is_about_catalog or names_item or (said.state.focus and (kind or names_field))):
-        return Query(Act.VALUES, tuple(fields)) if names_field and not checks else None
-    if extreme and not kind and any(isinstance(m.meaning, Sort | Comparison) for m in said.mentions):
-        kind = Act.WHICH
-    kind = None if kind == Act.PLOT else kind
-    is_brief = bool(kind or fields or checks or unmet) and not any(catalog.fields[f].role == "text" for f in fields)
-    return Query(kind, tuple(dict.fromkeys(fields)), tuple(checks), extreme, tuple(unmet), is_brief)
+            checks.append(Word(message.typed(span.start, span.stop), wanted=True))
+    return Query(None, tuple(dict.fromkeys(fields)), tuple(checks), extreme, tuple(unmet))
 
 
 def _field_for(catalog: Catalog, word: str) -> str | None:

@@ -3,59 +3,63 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.cells import values_in
 from convrec.language import load
-from convrec.language.words import by_meaning, stem, words
-from convrec.state import Sort, Within
+from convrec.language.words import by_meaning
+from convrec.state import Attribute
 from convrec.understanding.grammar import occurrences
 from convrec.understanding.layers import (
     OF_ITEMS,
-    Comparison,
     FieldName,
     Items,
     Matching,
     Mention,
     Stance,
-    Unmet,
     Utterance,
-    Vague,
     Values,
 )
+from convrec.understanding.picking import Picker
 from convrec.understanding.positions import on_show
 from convrec.understanding.text_index import TextIndex
 from convrec.understanding.titles import WELL_KNOWN
 
-MOST_SEARCHED = 200
-"""Words that occur in more rows than this single out no title."""
-
 
 class References:
     def __init__(self, catalog: Catalog, index: TextIndex, matching: Matching) -> None:
-        self._catalog, self._index, self._matching = catalog, index, matching
+        self._catalog, self._picker = catalog, Picker(catalog, index, matching)
         self._pronouns = by_meaning(load("numbers")["references"])
 
     def resolve(self, said: Utterance) -> Utterance:
-        """With no tentative mention left, and a mention of items for each reference."""
+        """With no tentative mention left, and a mention for each reference."""
         tentative = [mention for mention in said.mentions if mention.tentative]
         said = replace(said, mentions=tuple(mention for mention in said.mentions if not mention.tentative))
         for mention in tentative:
             if stance := self._confirmed(said, mention):
                 said = _with(said, replace(mention, tentative=False), stance)
-        for span, stance in list(_runs(said)):
-            named = [m for m in said.mentions if isinstance(m.meaning, Items) and m.start in span]
+        return self._with_pronouns(self._with_descriptions(said))
+
+    def _with_descriptions(self, said: Utterance) -> Utterance:
+        runs = list(_runs(said))
+        if said.state.unplaced and not runs and not all(said.message.filler):  # whatever it says may answer "which?"
+            runs = [(range(len(said.message)), Stance.WANTED)]
+        for span, stance in runs:
+            named = [m.meaning for m in said.mentions if isinstance(m.meaning, Items) and m.start in span]
             if len(named) == 1 and stance in OF_ITEMS:  # the other words only say which: "Nolan's Inception"
-                said = _with(said, Mention(min(span.start, named[0].start), span.stop, named[0].meaning), stance)
-            elif not named and (items := self._described(said, span, stance)):
+                said = _with(said, Mention(span.start, span.stop, self._picker.narrowed(said, span, named[0])), stance)
+            elif not named and (items := self._picker.pick(said, span, stance)):
                 said = _with(said, Mention(span.start, span.stop, items), stance)
             elif not named and stance in OF_ITEMS and _is_a_name(said, span):  # which the catalog lacks
                 said = replace(said, mentions=tuple(m for m in said.mentions if m.start not in span))
+        return said
+
+    def _with_pronouns(self, said: Utterance) -> Utterance:
         for start, end, number in occurrences(self._pronouns, said.message):
-            is_free = not any(m.start < end and start < m.end for m in said.mentions)
-            stances = [s for s in said.reading.stances[start:end] if s in (*OF_ITEMS, Stance.AVOIDED)]
-            if is_free and stances and (items := _antecedent(said, start, end, number)):
-                said = _with(said, Mention(start, end, items), stances[0])
+            apt = (Stance.AVOIDED, *((Stance.WANTED,) if number == "person" else OF_ITEMS))
+            stances = [stance for stance in said.reading.stances[start:end] if stance in apt]
+            if stances and not any(other.start < end and start < other.end for other in said.mentions):
+                meant = self._maker(said.state.focus) if number == "person" else _antecedent(said, start, end, number)
+                said = _with(said, Mention(start, end, meant), stances[0]) if meant else said
         return said
 
     def _confirmed(self, said: Utterance, mention: Mention) -> Stance | None:
@@ -86,74 +90,13 @@ class References:
         is_ruled_out = stance == Stance.AVOIDED and len(content) > 1
         return stance if well_known and not rivals and (stands_alone or is_ruled_out) else None
 
-    def _described(self, said: Utterance, span: range, stance: Stance) -> Items | None:
-        """ "The Nolan one", "the cheapest", "the ThinkPad": among the items on show or, for a title's words, any."""
-        message, grammar, catalog = said.message, load("grammar"), self._catalog
-        parts = [mention for mention in said.mentions if mention.start in span]
-        free = [at for at in span if not message.filler[at] and not any(at in part.span for part in parts)]
-        lead = message.words[max(0, span.start - 3) : span.start + 1]
-        says_one = set(grammar["ones"]) & {*lead[1:], message.word(span.stop)}
-        is_definite = message.word(span.start - 1) in grammar["definite"] or (
-            says_one and set(lead) & set(grammar["definite"])
-        )
-        if not said.state.unplaced:
-            if stance not in OF_ITEMS and not (stance == Stance.AVOIDED and says_one and is_definite):
-                return None
-            is_superlative = any(isinstance(part.meaning, Sort | Comparison) for part in parts)
-            if is_superlative and stance == Stance.ASKED and len(message) <= len(span) + 3 and not said.acts:
-                return None  # "the cheapest one", on its own, is of all that match
-
-        shown = [item for item in on_show(said.state) if item in catalog.position]
-        if is_definite or said.state.unplaced or not parts:
-            for at in free:
-                shown = self._by_word(shown, message.words[at], titles_only=not (says_one or said.state.unplaced))
-            for part in sorted(parts, key=lambda part: isinstance(part.meaning, Sort | Comparison | Vague)):
-                shown = self._by_meaning(shown, part)
-            if shown:
-                several = (
-                    "ones" in says_one or message.words[span[-1]].endswith("s") or message.word(span.stop).endswith("s")
-                )
-                return Items(tuple(shown), one_of=len(shown) > 1 and not several)
-        return self._titled(message.typed(span.start, span.stop)) if free and stance in OF_ITEMS else None
-
-    def _by_word(self, items: list[str], word: str, titles_only: bool) -> list[str]:
-        catalog, editions = self._catalog, load("grammar")["editions"]
-        if word in editions["nouns"]:
-            return items
-        if in_title := [item for item in items if stem(word) in map(stem, words(catalog.title(item)))]:
-            return in_title
-        if catalog.year_field and word in (*editions["earliest"], *editions["latest"]):
-            return self._extreme(items, catalog.year_field, word in editions["latest"])
-        return [] if titles_only else [i for i in items if self._index.containing(word)[catalog.rows_of(i)].any()]
-
-    def _by_meaning(self, items: list[str], part: Mention) -> list[str]:
-        match part.meaning:
-            case Sort(field, more) | Comparison(field, more) | Vague(field, more):
-                return self._extreme(items, field, more)
-            case Values(attributes):
-                rows = self._matching([self._catalog.any_of(attributes)])
-            case Within() as wish:
-                rows = self._matching([wish])
-            case Unmet():
-                return []
-            case _:
-                return items
-        return [item for item in items if rows[self._catalog.rows_of(item)].any()]
-
-    def _extreme(self, items: list[str], field: str, highest: bool) -> list[str]:
-        numbers = self._catalog.ranks(field)[[self._catalog.rows_of(item)[0] for item in items]]
-        return [] if np.isnan(numbers).all() else [items[int((np.nanargmax if highest else np.nanargmin)(numbers))]]
-
-    def _titled(self, text: str) -> Items | None:
-        """The best-known item whose title has all these words, if they are few enough to single it out."""
-        catalog, roots = self._catalog, set(map(stem, self._index.content(text)))
-        rows = np.flatnonzero(self._index.holding_all(text))
-        items = {catalog.position[item] for item in catalog.items_at(rows[:MOST_SEARCHED])}
-        items = {item for item in items if roots <= set(map(stem, words(catalog.titles[item])))}
-        if not items or len(rows) > MOST_SEARCHED or (len(roots) == 1 and set(words(text)) <= self._index.lower_case):
-            return None
-        best = max(items, key=lambda item: (catalog.popularity[item], catalog.layout.lot[item]))
-        return Items((catalog.ids[best],), by_title=True, series=len(items) > 1)
+    def _maker(self, focus: tuple[str, ...]) -> Values | None:
+        """Who "he" or "she" is: the one person in a field of the item last spoken of."""
+        catalog = self._catalog
+        cells = catalog.cells_of(focus[0]) if len(focus) == 1 and focus[0] in catalog.position else {}
+        people = [(f.name, values_in(cells[f.name])) for f in catalog.wishable if f.concept.people and f.name in cells]
+        alone = [Attribute(field, names[0]) for field, names in people if len(names) == 1]
+        return Values((alone[0],), is_person=True) if alone else None
 
 
 def _runs(said: Utterance) -> Iterator[tuple[range, Stance]]:

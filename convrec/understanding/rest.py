@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from convrec.language import load
 from convrec.language.words import Phrases, Words, stem, words
 from convrec.state import About, Has, Wish, Word
 from convrec.understanding.layers import AGAINST, Stance, Unmet, Utterance
@@ -16,6 +17,7 @@ MOST_PHRASES = 3
 LONGEST_PART = 3
 """A longer phrase is a description, even if some of its words are in cells."""
 SHORTEST_NAME = 4
+OF_KNOWN_ITEMS = (Stance.SEEN, Stance.ASKED, Stance.COMPARED)
 COMMONPLACE = 0.5
 """A word that this share of the rows holds is the catalog's word for its items, or says as little."""
 
@@ -43,24 +45,21 @@ class FreePhrases:
 
     def _meanings(self, said: Utterance, span: range, stance: Stance) -> Iterator[Wish | Unmet]:
         message, index = said.message, self._index
-        text = " ".join(message.typed(span.start, span.stop).split())
-        mended = (
-            text
-            if words(text) == message.words[span.start : span.stop]
-            else " ".join(message.words[span.start : span.stop])
-        )
-        content, soft = (
-            tuple(message.words[at] for at in span if not message.filler[at]),
-            span.start in said.reading.soft,
-        )
-        if stance in (Stance.SEEN, Stance.ASKED, Stance.COMPARED) or self._is_unknown_name(said, span, content, stance):
+        text, own = " ".join(message.typed(span.start, span.stop).split()), message.words[span.start : span.stop]
+        mended = text if words(text) == own else " ".join(own)
+        content = tuple(message.words[at] for at in span if not message.filler[at])
+        is_company = all(word.removesuffix("s") in load("grammar")["company"] for word in content)
+        if is_company and "about" not in message.words[max(0, span.start - 3) : span.start] and stance not in AGAINST:
+            return
+        may_be_in_cells = stance != Stance.TOPIC and len(content) <= LONGEST_PART
+        if len(text) == 1 and text.isalpha():
+            yield Unmet(text, "not-understood")
+        elif stance in OF_KNOWN_ITEMS or self._is_unknown_name(said, span, content, stance):
             yield Unmet(text, "not-in-catalog")
         elif stance in (*AGAINST, Stance.EXCESS, Stance.EXCEPTED):
             yield self._avoided(text, mended, content)
-        elif (
-            stance != Stance.TOPIC and len(content) <= LONGEST_PART and (parts := self._parts_of_cells(mended, content))
-        ):
-            yield from map(_softened, parts) if soft else parts
+        elif may_be_in_cells and (parts := self._parts_of_cells(mended, content)):
+            yield from map(_softened, parts) if span.start in said.reading.soft else parts
         elif index.columns(mended):
             if len(content) > 1 or index.containing(mended).mean() < COMMONPLACE:
                 yield About(mended)
@@ -84,6 +83,8 @@ class FreePhrases:
             return [whole]
         parts = {word: self._part_of_a_cell(word) for word in content if not self._vocabulary.is_common(word)}
         found = [part for part in parts.values() if part]
+        if len(found) > 1 and not self._index.holding_all(" ".join(w for w in parts if parts[w])).any():
+            parts, found = dict(list(parts.items())[:1]), found[:1]
         rest = [word for word in content if not parts.get(word) and self._index.containing(word).mean() < COMMONPLACE]
         return [*found, *[About(" ".join(rest))] * bool(rest)] if found else []
 
@@ -97,9 +98,8 @@ class FreePhrases:
         if kinds and (len(kinds) == len(holders) == 1 or not is_code) and len(kinds) * 2 >= len(holders):
             return catalog.any_of(kinds)
         is_name = is_code or not any(map(self._vocabulary.is_english, words(text)))
-        is_series = len(self._lexicon.titles.get(words(text), ())) > 1 and (
-            " " in text or not self._vocabulary.is_everyday(words(text)[0])
-        )
+        is_telling = " " in text or not self._vocabulary.is_everyday(words(text)[0])
+        is_series = is_telling and len(self._lexicon.titles.get(words(text), ())) > 1
         is_in_titles = is_name and (is_code or len(text) >= SHORTEST_NAME) and self._index.in_titles(text)
         return Word(text, wanted=True) if holders or is_series or is_in_titles else None
 
@@ -116,7 +116,7 @@ class FreePhrases:
             return looks_like_name and (unheard_of or len(content) > 1)
         is_full_name = len(content) == 2 and (is_given_name or all(map(message.capitalised, span)))
         is_coined = any(
-            message.capitalised(at) and message.words[at] in unusual and not vocabulary.rows_with(message.words[at])
+            message.capitalised(at) and not message.filler[at] and not vocabulary.rows_with(message.words[at])
             for at in span
         )
         return stance != Stance.TOPIC and ((is_full_name and looks_like_name and unheard_of) or is_coined)

@@ -66,6 +66,8 @@ def with_grammar_kept(said: Utterance) -> Utterance:
             stance = Stance.WANTED if stance == Stance.ASKED else stance  # "do you have a ThinkPad?"
         elif isinstance(mention.meaning, Vague) and stance == Stance.ALLOWED:
             stance = Stance.DROPPED
+        elif isinstance(mention.meaning, Vague) and stance == Stance.MENTIONED and len(own) > 2:
+            stance = Stance.WANTED  # nobody says "on a shoestring" by accident
         if stance != said.stance(mention):
             reading = reading.with_stance(mention.span, stance)
     return replace(said, reading=reading)
@@ -79,6 +81,11 @@ def with_names_whole(said: Utterance) -> Utterance:
         goes_on = message.capitalised(at - 1) and message.capitalised(at) and not message.opens_clause(at)
         if goes_on and not {at - 1, at} & named and reading.stances[at] == Stance.MENTIONED and not message.filler[at]:
             reading = reading.with_stance([at], reading.stances[at - 1])
+    for mention in said.mentions:  # nor is the "kids" of "a kids bike" a remark in passing
+        at = mention.start - 1
+        qualifies = at > 0 and message.words[at - 1] in load("grammar")["articles"] and not message.opens_clause(at + 1)
+        if qualifies and said.stance(mention) == Stance.WANTED and not (at in named or message.filler[at]):
+            reading = reading.with_stance([at] * (reading.stances[at] == Stance.MENTIONED), Stance.WANTED)
     return replace(said, reading=reading)
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from convrec.catalog.catalog import Catalog
 from convrec.language.words import WORD, fold, stem, words
+from convrec.state import Attribute
 from convrec.understanding.encoder import Encoder
 from convrec.understanding.grammar import filler_for
 
@@ -44,8 +45,14 @@ class TextIndex:
 
         self._vectors = vectors.to(encoder.device)
         kinds = [field.name for field in catalog.having("category", "tags") if catalog.has_few_values(field.name)]
-        named = [position for position, attribute in enumerate(catalog.attributes) if attribute.field in kinds]
-        self._value_vectors = encoder.embed([catalog.attributes[position].value for position in named] or [""])
+        flags = {Attribute(name, flag[True]): name for name, flag in catalog.yes_and_no.items() if True in flag}
+        names = {
+            position: catalog.fields[attribute.field].label if attribute in flags else attribute.value
+            for position, attribute in enumerate(catalog.attributes)
+            if attribute in flags or (attribute.field in kinds and attribute.field not in catalog.yes_and_no)
+        }
+        named = list(names)
+        self._value_vectors = encoder.embed(list(names.values()) or [""])
         self._value_holders = catalog.layout.item_edges[:, named]
         self._embed = lru_cache(maxsize=4096)(lambda phrase: encoder.embed([phrase])[0])
         self.containing = lru_cache(maxsize=64)(self._containing)

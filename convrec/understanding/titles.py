@@ -58,7 +58,8 @@ class TitleFinder:
             return capitals and not (runs_on or content)
         popularity = self._catalog.popularity
         well_known = popularity[item] >= WELL_KNOWN or not popularity.any()
-        stands_out = capitals or rare or (well_known and len(content) > 1)
+        is_mere_word = len(content) == 1 and self._vocabulary.is_listed(own_words[0]) and popularity[item] < WELL_KNOWN
+        stands_out = capitals or (rare and not is_mere_word) or (well_known and len(content) > 1)
         return stands_out and (not runs_on or (not message.capitalised(last) and len(content) > 1))
 
     def _meant(self, key: Words, items: list[int], dated: list[int], state: State) -> Items:
@@ -69,23 +70,22 @@ class TitleFinder:
         likeliest = {catalog.ids[item] for item in dated or whole} or set(ids)
         if shown := [item for item in (*state.focus, *state.displayed) if item in likeliest]:
             ids = shown
-        elif not dated and len(rivals := self._rivals(whole)) > 1:
+        elif not dated and whole[1:] and len(rivals := self._rivals(whole)) > 1:
             return Items(tuple(catalog.ids[item] for item in rivals), by_title=True, one_of=True, series=True)
         return Items((ids[0],), by_title=True, series=len(items) > 1 and len(whole) != 1 and not dated)
 
     def _rivals(self, namesakes: list[int]) -> list[int]:
-        """Those that a question could tell apart, by their years."""
+        """Those that are nearly as well known as the first, if a question could tell them apart."""
         catalog = self._catalog
-        if len(namesakes) < 2 or not catalog.year_field:
+        counts = [
+            catalog.rows[f.name].gather(catalog.first_rows[namesakes]).fill_null(0)
+            for f in catalog.having("popularity")
+        ]
+        fame = counts[0].to_list() if counts else [1] * len(namesakes)
+        rivals = [item for item, count in zip(namesakes, fame, strict=True) if count >= RIVAL_SHARE * fame[0]]
+        if len(rivals) > MOST_RIVALS or not (field := catalog.telling_apart([catalog.ids[item] for item in rivals])):
             return []
-        rows = catalog.first_rows[namesakes]
-        counts = [catalog.rows[field.name].gather(rows).fill_null(0) for field in catalog.having("popularity")]
-        fame = counts[0].to_list() if counts else [1] * len(rows)
-        by_year: dict[float, int] = {}
-        for item, year, count in zip(namesakes, catalog.numbers[catalog.year_field][rows], fame, strict=True):
-            if year > 0 and count >= RIVAL_SHARE * fame[0]:
-                by_year.setdefault(year, item)
-        return [by_year[year] for year in sorted(list(by_year)[:MOST_RIVALS])]
+        return sorted(rivals, key=lambda item: catalog.cells_of(catalog.ids[item])[field])
 
     def _with_year(self, message: Message, start: int, end: int, items: list[int]) -> tuple[int, int, list[int]]:
         """Takes in a year or a word like "original" beside the title, with the namesakes that it picks out."""

@@ -9,21 +9,20 @@ from convrec.language import load
 from convrec.state import Feedback, Question, State
 from convrec.understanding.commands import with_answer, with_commands, with_list_request, with_refusal
 from convrec.understanding.descriptions import without_mere_descriptions
+from convrec.understanding.doubts import without_doubt
 from convrec.understanding.encoder import Encoder
 from convrec.understanding.grammar import nouns_for
 from convrec.understanding.head import StanceHead
 from convrec.understanding.layers import (
-    AGAINST,
     Act,
+    FieldName,
     Matching,
-    Mention,
     MentionFinder,
     RestReader,
     Stance,
     StanceReader,
     Unmet,
     Utterance,
-    Values,
 )
 from convrec.understanding.lexicon import Lexicon
 from convrec.understanding.mentions import LexiconMentions
@@ -93,7 +92,7 @@ class Tracker:
         said = Utterance(message, mentions, self.stances.read(message, mentions, last_act), state)
         said = with_bare_words_wanted(without_stray_acts(said, self.catalog))
         said = with_grammar_kept(with_names_whole(said))
-        return without_mere_descriptions(with_bans_lifted(self.references.resolve(said)), self.catalog)
+        return without_mere_descriptions(with_bans_lifted(self.references.resolve(said)), self.catalog, self.vocabulary)
 
     def understand(self, text: str, state: State, last_act: str | None) -> Understanding:
         said = self.read(text, state, last_act)
@@ -101,7 +100,7 @@ class Tracker:
             said = with_stance_changed(said, Stance.QUERIED, Stance.WANTED)
         elif query.kind in (Act.COUNT, Act.WHICH):
             said = with_stance_changed(said, Stance.WANTED, Stance.QUERIED)
-        said, doubt = self._without_doubt(said)
+        said, doubt = without_doubt(said, self.catalog)
 
         rest = self.rest.read(said)
         found = [*self.wishes.read(said, [part for part in rest if not isinstance(part, Unmet)]), *rest]
@@ -126,28 +125,13 @@ class Tracker:
         if feedback != Feedback() or unplaced or doubt or query:
             return Understanding(feedback, unmet, unplaced, doubt, query)
 
+        if Stance.DROPPED in said.reading.stances or Act.INDIFFERENT in said.acts:
+            return Understanding(feedback, unmet, talk=Act.INDIFFERENT)
         talk = next((act for act in SMALL_TALK if act in said.acts), None)
+        fields = tuple(m.meaning.field for m in said.mentions if isinstance(m.meaning, FieldName))
+        if fields and not (talk or unmet):
+            return Understanding(feedback, query=Query(Act.VALUES, fields))
         wants_an_item = {*nouns_for(self.catalog.noun), *load("grammar")["any_item"]} & set(said.message.words)
         if wants_an_item and talk in (None, Act.GREET, Act.YES) and not unmet:
             return Understanding(Feedback(ask=True))
         return Understanding(feedback, unmet, talk=talk)
-
-    def _without_doubt(self, said: Utterance) -> tuple[Utterance, Question | None]:
-        """Less the first value with two close readings, and the question that would settle it."""
-        for mention in said.mentions:
-            if question := self._doubt(said, mention):
-                reading = said.reading.with_stance(mention.span, Stance.MENTIONED)
-                others = tuple(other for other in said.mentions if other.span != mention.span)
-                return replace(said, mentions=others, reading=reading), question
-        return said, None
-
-    def _doubt(self, said: Utterance, mention: Mention) -> Question | None:
-        meaning, stance = mention.meaning, said.stance(mention)
-        if not isinstance(meaning, Values) or mention.start in said.reading.soft:
-            return None
-        name, value = meaning.attributes[0]
-        role = self.catalog.fields[name].role
-        if mention.start in said.reading.torn and len(meaning.attributes) == 1 and stance in (Stance.WANTED, *AGAINST):
-            return Question(name, (value,), role, binding=True)
-        rivals = [rival.value for rival in meaning.rivals if rival.field == name]
-        return Question(name, (value, *rivals), role, binding=False) if rivals and stance == Stance.WANTED else None

@@ -36,8 +36,12 @@ class Vocabulary:
         for word in sorted(targets, key=lambda word: (-targets[word], word)):
             self._by_initial[word[0]].append(word)
 
-    def rows_with(self, word: str) -> int:
-        return int(self._index.containing(word).sum())
+    def rows_with(self, phrase: str) -> int:
+        return int(self._index.containing(phrase).sum())
+
+    def is_listed(self, word: str) -> bool:
+        """An English word just as it stands."""
+        return word in self._ranks
 
     def is_common(self, word: str) -> bool:
         return self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
@@ -56,7 +60,8 @@ class Vocabulary:
         if known or len(word) < SHORTEST_MENDED or not word.isalpha() or word.removesuffix("s") in self._ranks:
             return word
         slips = 2 if len(word) >= TWO_SLIPS_FROM and not self.is_english(word) else 1
-        nearest = process.extractOne(word, self._by_initial.get(word[0], []), scorer=OSA.distance, score_cutoff=slips)
-        if not nearest or (len(word) == SHORTEST_MENDED and not Counter(word) <= Counter(nearest[0])):
-            return word
-        return nearest[0]
+        candidates = self._by_initial.get(word[0], [])
+        if len(word) == SHORTEST_MENDED:
+            candidates = [other for other in candidates if len(other) in (4, 5) and Counter(word) <= Counter(other)]
+        nearest = process.extractOne(word, candidates, scorer=OSA.distance, score_cutoff=slips)
+        return nearest[0] if nearest else word

@@ -118,7 +118,7 @@ class WishReader:
         return None
 
     def _wishes(self, said: Utterance, meant: list[tuple[Mention, Stance]]) -> list[Wish | Unmet]:
-        catalog, message = self._catalog, said.message
+        catalog = self._catalog
         found: list[tuple[int, Wish | Unmet]] = []
         wanted: list[Mention] = []
         ranges: dict[tuple[str, bool], dict[int, Bounds]] = {}
@@ -149,9 +149,12 @@ class WishReader:
                     found.append((at, Unmet(text, "not-understood")))
                 case Sort() | Unmet() as part:
                     found.append((at, part))
-        for group in self._loosened(_alternatives(catalog, message, _last_said(said, wanted))):
+        for group in self._loosened(_alternatives(catalog, said, _last_said(said, wanted))):
             alternatives = {attribute for mention in group for attribute in _attributes(mention)}
-            found.append((group[0].start, catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)))
+            wish = catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)
+            # To prefer another value of a field that has only one, instead, is to change one's mind.
+            replaces = Act.INSTEAD in said.acts and wish.sole and len(wanted) == len(group)
+            found.append((group[0].start, replace(wish, soft=False) if replaces else wish))
         for (field, soft), spans in ranges.items():
             found += [(min(spans), wish) for wish in _together(catalog, field, list(spans.values()), soft)]
         return [part for _, part in sorted(found, key=lambda pair: pair[0])]
@@ -177,6 +180,8 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
     ]
     replaced = {field for wish in fresh if isinstance(wish, Has) and not wish.soft for field in fields_of(wish)}
 
+    is_new_subject = Act.INSTEAD in acts or Stance.TOPIC in said.reading.stances
+
     for wish in state.wishes:
         match wish:
             case Has() if replaced >= set(fields_of(wish)) and not wish.soft and wish not in added:
@@ -191,7 +196,7 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
                 yield wish
             case About(text) | Word(text) if dropped_words & set(map(stem, words(text))):
                 yield wish
-            case About() if any(isinstance(new, About) for new in fresh) and wish not in added:
+            case About() if is_new_subject and any(isinstance(new, About) for new in fresh) and wish not in added:
                 yield wish
             case Word(wanted=True) if Act.INSTEAD in acts and wish not in added:
                 yield from [wish] * any(isinstance(new, Word) and new.wanted for new in fresh)
@@ -213,7 +218,7 @@ def _last_said(said: Utterance, wanted: list[Mention]) -> list[Mention]:
 def _with_compounds(catalog: Catalog, attribute: Attribute) -> list[Attribute]:
     """Who avoids peanuts avoids peanut butter."""
     field, roots = catalog.fields[attribute.field], set(map(stem, words(attribute.value)))
-    if field.role != "tags" or field.concept.people or not roots:
+    if not (field.role == "tags" or field.concept.shades) or field.concept.people or not roots:
         return [attribute]
     others = (value for value in catalog.values[field.name] if roots < set(map(stem, words(value))))
     return [attribute, *(Attribute(field.name, value) for value in islice(others, MOST_COMPOUNDS))]
@@ -228,15 +233,19 @@ def _attributes(mention: Mention) -> tuple[Attribute, ...]:
     return mention.meaning.attributes if isinstance(mention.meaning, Values) else ()
 
 
-def _alternatives(catalog: Catalog, message: Message, wanted: list[Mention]) -> list[list[Mention]]:
+def _alternatives(catalog: Catalog, said: Utterance, wanted: list[Mention]) -> list[list[Mention]]:
     """Groups of which one is enough: values joined by "or", and values of a field that holds only one."""
+    message, others = said.message, [mention.span for mention in said.mentions]
     groups = [[mention] for mention in wanted[-1:]]
     in_or_list = False
     for mention, following in reversed(list(pairwise(wanted))):
         between = message.words[mention.end : following.start]
         fields = {attribute.field for attribute in _attributes(mention)}
         same_field = fields & {attribute.field for attribute in _attributes(following)}
-        says_or = bool(set(between) & set(load("grammar")["alternatives"])) or "/" in message.gap(following.start)
+        joins = [word for at, word in enumerate(between, mention.end) if not any(at in span for span in others)]
+        says_or = bool(set(joins) & set(load("grammar")["alternatives"])) or (
+            same_field and "/" in message.gap(following.start)
+        )
         listed = in_or_list and same_field and message.gap(mention.end).strip() == ","
         in_or_list = bool(says_or or listed) and mention.start < following.start
         sole = [group for group in groups if all(catalog.fields[name].role == "category" for name in fields)

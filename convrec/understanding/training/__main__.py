@@ -18,7 +18,17 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from convrec.recommender.tensors import choose_device
 from convrec.understanding.encoder import Encoder, load_encoder
-from convrec.understanding.head import ACTS, ENCODER_LAYERS, KINDS, STANCES, WEIGHTS, WINDOW, Network, marks_of
+from convrec.understanding.head import (
+    ACTS,
+    ENCODER_LAYERS,
+    KINDS,
+    STANCES,
+    WEIGHTS,
+    WINDOW,
+    Committee,
+    Network,
+    marks_of,
+)
 from convrec.understanding.training.corpora import redial_examples, woz_examples
 from convrec.understanding.training.examples import Example
 from convrec.understanding.training.written import Writer
@@ -97,7 +107,8 @@ def main() -> None:
     parser.add_argument("--woz", nargs=2, type=Path, metavar=("TRAIN", "ONTOLOGY"), help="WOZ 2.0's files")
     parser.add_argument("--redial", type=Path, help="ReDial's dialogues; every fifth is left for measuring")
     parser.add_argument("--examples", type=int, default=130_000, help="how many to draw from the templates")
-    parser.add_argument("--epochs", type=int, default=7)
+    parser.add_argument("--epochs", type=int, default=5)
+    parser.add_argument("--networks", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     options = parser.parse_args()
@@ -112,8 +123,9 @@ def main() -> None:
         examples += list(redial_examples(options.redial, encoder)) * CORPUS_REPEATS
     rng.shuffle(examples)
     with torch.autocast(encoder.device.type, torch.bfloat16, cache_enabled=False):
-        network = train(list(batches(examples, encoder)), options.epochs, encoder.device, rng)
-    save_file({name: tensor.half().cpu() for name, tensor in network.state_dict().items()}, options.out)
+        data = list(batches(examples, encoder))
+        committee = Committee(train(data, options.epochs, encoder.device, rng) for _ in range(options.networks))
+    save_file({name: tensor.half().cpu() for name, tensor in committee.state_dict().items()}, options.out)
 
 
 if __name__ == "__main__":

@@ -148,8 +148,6 @@ class Writer:
         if last.endswith(("?", "!", ".")):
             return " "
         opens_with_words = after and after[0].stance == Stance.MENTIONED and len(after[0].text.split()) > 1
-        if after and before and Stance.MENTIONED not in (after[0].stance, before[-1].stance):
-            return self._rng.choice(STOPS[2:] if after[0].stance != before[-1].stance else STOPS)
         return self._rng.choice(STOPS + LINKS if opens_with_words and len(last.split()) > 2 else STOPS)
 
     def _roughened(self, parts: list[Part]) -> list[Part]:
