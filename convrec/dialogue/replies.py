@@ -86,7 +86,7 @@ class Responder:
     def talk(self, act: Act | None, state: State, puzzled: bool) -> Draft:
         """For a message that changes nothing. `puzzled` is whether something in it was already reported."""
         examples = f"Try {joined((f'“{opener}”' for opener in self.openers[:2]), 'or')}." if self.openers else ""
-        draft = Draft("chat")
+        draft, going_by = Draft("chat"), f"I'm going by: {self.say.wishes(state.wishes)}." * bool(state.wishes)
         match act:
             case Act.GREET:
                 draft.sentences = ["Hello!" * (not self._greeting), self.greeting(), examples]
@@ -108,14 +108,13 @@ class Responder:
             case Act.BYE:
                 draft.sentences = ["Goodbye! Come back any time."]
             case Act.COMPLAIN:
-                wishes = f"I'm going by: {self.say.wishes(state.wishes)}." * bool(state.wishes)
                 draft.sentences = [
                     "Sorry about that.",
-                    wishes,
+                    going_by,
                     "Tell me what to change, or say “undo” or “start over”.",
                 ]
             case Act.INDIFFERENT:
-                draft.sentences = ["That's fine: I wasn't going by that anyway."]
+                draft.sentences = ["That's fine.", going_by]
             case Act.REMARK:
                 draft.sentences = [
                     self.say.question(state.question, further=False)

@@ -70,7 +70,7 @@ def _measure(message: Message, start: int) -> Amount | None:
     value, end, unit = amount.low, amount.end, currency
     if message.words[end : end + 3] == AND_A_HALF:
         value, end = value + 0.5, end + 3
-    if found := units().starting(message.words, end):
+    if (found := units().starting(message.words, end)) and not (currency and message.gap(end).strip()):
         end, unit = found
         if message.words[end : end + 3] == AND_A_HALF:
             value, end = value + 0.5, end + 3
@@ -79,7 +79,7 @@ def _measure(message: Message, start: int) -> Amount | None:
             if minutes and 1 < minutes.low < 60 and not message.opens_clause(end):
                 value, end = value + minutes.low / 60, minutes.end
                 end += message.word(end) == "m" or (message.word(end),) in units().meanings
-    elif message.word(start) in ("a", "an", "half"):
+    elif message.word(start) in ("a", "an", "half") and value < 2:
         return None
     return replace(amount, start=start, end=end, low=value, high=value, unit=unit)
 

@@ -40,7 +40,7 @@ class NumbersInCells:
             sizes = self._sizes(name, amount.unit.dimension)
             held = [Attribute(name, value) for value, size in sizes.items() if (size > high) - (size < low) in sides]
             if held and 2 * len(sizes) > len(self._values[name]):
-                return Values(tuple(held))
+                return Values(tuple(held), is_amount=True)
         return None
 
     def _sizes_in(self, field: str, dimension: str) -> dict[str, float]:

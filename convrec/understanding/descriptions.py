@@ -68,6 +68,7 @@ def _is_wished_in_topic(said: Utterance, mention: Mention, catalog: Catalog, bef
             concept = catalog.fields[attributes[0].field].concept
             if is_use or before_noun or message.word(start - 1) in concept.leads:
                 return True
-            is_distinct = len(mention.span) > 1 or (is_its_name and (opening == topic[0] or not concept.in_plots))
-            return is_distinct and (is_all_there_is or not concept.in_plots)
+            is_idiom = len(mention.span) > 1 and not is_its_name
+            is_whole_topic = is_all_there_is and (len(mention.span) > 1 or (is_its_name and opening == topic[0]))
+            return is_idiom or is_whole_topic or not concept.in_plots
     return False

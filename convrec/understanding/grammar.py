@@ -15,7 +15,7 @@ def phrases(key: str) -> Phrases[bool]:
 
 def occurrences(table: Phrases[T], message: Message) -> Iterator[tuple[int, int, T]]:
     for start in range(len(message)):
-        if found := table.starting(message.words, start):
+        if (found := table.starting(message.words, start)) and message.could_spell(start, found[0], ()):
             yield start, *found
 
 

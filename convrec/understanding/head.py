@@ -110,6 +110,8 @@ def _kind(mention: Mention) -> str:
             return "title" if by_title else "position"
         case Values(is_person=True):
             return "person"
+        case Values(is_amount=True):
+            return "amount"
         case Unmet(text) if any(map(str.isdigit, text)):
             return "amount"
     kinds = {

@@ -32,6 +32,7 @@ class Values:
 
     attributes: tuple[Attribute, ...]
     is_person: bool = False
+    is_amount: bool = False
     narrower: bool = False
     """The words name only a part of it, as a dish does of its cuisine."""
     rivals: tuple[Attribute, ...] = ()

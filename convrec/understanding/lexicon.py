@@ -64,6 +64,9 @@ class Lexicon:
                 self.holders[root] += [a for a in held if not catalog.fields[a.field].concept.loose]
         self._add_aliases()
         self._add_thesaurus(written)
+        for (word, *rest), sense in list(self.senses.items()):
+            if sense and not rest and word.endswith("y") and not any(a.field in catalog.scales for a in sense[0]):
+                self.senses.setdefault((word[:-1] + "ier",), sense)  # "creamier"
         for value, others in synonyms.items():
             if held := [Attribute(name, spelt) for name in catalog.values if (spelt := catalog.spelt(name, value))]:
                 self.senses |= {key: [self._foremost(held)] for other in others if (key := words(other))}

@@ -1,7 +1,7 @@
 """A message as words, which remember how they were typed and which clause they stand in."""
 
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Self
@@ -47,6 +47,10 @@ class Message:
     def opens_clause(self, at: int) -> bool:
         """True at both ends of the message too."""
         return not 0 < at < len(self) or self.clauses[at] != self.clauses[at - 1]
+
+    def could_spell(self, start: int, end: int, names: Iterable[str]) -> bool:
+        """Not if a comma or a stop parts these words, and none of the names has one: "no horror, comedy"."""
+        return self.clauses[start] == self.clauses[end - 1] or any(map(_CLAUSE_BREAK.search, names))
 
     def continues_with_content(self, end: int) -> bool:
         return not self.opens_clause(end) and not self.filler[end]

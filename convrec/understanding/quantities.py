@@ -151,7 +151,16 @@ class QuantityFinder:
         lead = start - (message.word(start - 1) == "the")
         named = self._lexicon.fields.starting(message.words, end)  # "3 bedrooms or more"
         after = self._after.starting(message.words, end) or (named and self._after.starting(message.words, named[0]))
-        if after and not message.opens_clause(end) and not read_amount(message, after[0], self._latest_year):
+        following = after and read_amount(message, after[0], self._latest_year)
+        # In "250 g max 20 euros" the "max" leads the next amount, unless that has a bound of its own.
+        leads_next = (
+            following
+            and self._before.ending(message.words, following.start)
+            and not self._after.starting(
+                message.words, following.end + bool(self._lexicon.fields.starting(message.words, following.end))
+            )
+        )
+        if after and not message.opens_clause(end) and not leads_next:
             return start, after[0], after[1], None
         compared = (
             self._degrees.ending(message.words, lead - 1) if message.word(lead - 1) in load("grammar")["than"] else None
@@ -261,6 +270,9 @@ def _bare(message: Message, amount: Amount, field: Field, state: State) -> str:
 def _scale(said: Unit | None, field: Field) -> float:
     """What turns a number in the unit said into the field's unit; 0 if nothing does."""
     own = unit_named(field.unit)
-    if said is None or (own is None and said.before and field.concept.name == "price"):
+    is_implied = said and (
+        field.concept.name == "price" if said.before else (field.concept.name, said.symbol) == ("age", "years")
+    )
+    if said is None or (own is None and is_implied):
         return 1
     return said.size / own.size if own and own.dimension == said.dimension else 0

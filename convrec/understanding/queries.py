@@ -1,5 +1,6 @@
 """What a message asks about items or the catalog, as opposed to what it wishes for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from convrec.catalog.catalog import Catalog
@@ -76,7 +77,7 @@ def _asked(catalog: Catalog, said: Utterance, kind: Act | None, names_item: bool
     queried = [at for at, stance in enumerate(said.reading.stances) if stance == Stance.QUERIED and at not in taken]
     if names_item and not (fields or checks or queried):
         queried = [0, len(message) - 1]  # "where is it?", "is it any good?"
-    asked_by_word = {at: name for at in queried if (name := _field_for(catalog, message.words[at]))}
+    asked_by_word = {at: name for at in queried if (name := next(fields_for(catalog, message.words[at]), None))}
     fields += asked_by_word.values() if not fields or len(asked_by_word) > 1 else []
     fields += [field.name for field in catalog.having("text")[:1] if kind == Act.PLOT]
     for span, stance in said.phrases():
@@ -85,8 +86,8 @@ def _asked(catalog: Catalog, said: Utterance, kind: Act | None, names_item: bool
     return Query(None, tuple(dict.fromkeys(fields)), tuple(checks), extreme, tuple(unmet))
 
 
-def _field_for(catalog: Catalog, word: str) -> str | None:
-    """The field that a question word asks for."""
+def fields_for(catalog: Catalog, word: str) -> Iterator[str]:
+    """The fields that a question word may ask for, likeliest first."""
     kinds = load("grammar")["question_words"].get(word, [])
     fields = [field for field in catalog.fields.values() if not field.private]
-    return next((field.name for kind in kinds for field in fields if kind in (field.concept.name, field.role)), None)
+    return (field.name for kind in kinds for field in fields if kind in (field.concept.name, field.role))

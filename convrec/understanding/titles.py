@@ -28,8 +28,9 @@ class TitleFinder:
         for start in range(len(message)):
             for end in range(start + 1, min(len(message), start + self._lexicon.longest_title) + 1):
                 if (items := self._lexicon.titles.get(key := message.words[start:end])) and self._may_be_title(key):
-                    if end < len(message) and not message.gap(end):
-                        continue  # the "2000" of "2000s"
+                    is_cut = end < len(message) and not message.gap(end)  # as the "2000" of "2000s" is
+                    if is_cut or not message.could_spell(start, end, (self._catalog.titles[item] for item in items)):
+                        continue
                     first, last, dated = self._with_year(message, start, end, items)
                     evident = bool(dated) or self._is_evident(message, start, end, last, items[0])
                     yield Mention(first, last, self._meant(key, items, dated, state), tentative=not evident)

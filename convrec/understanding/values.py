@@ -89,6 +89,8 @@ class ValueFinder:
             return []
         if not senses[key]:
             return [Unmet(message.typed(start, end), "not-in-catalog")]
+        if not message.could_spell(start, end, (value for held in senses[key] for _, value in held)):
+            return []
         narrower = key in self._lexicon.narrower
         return [Values(self._narrowed(message, start, end, held, state), narrower=narrower) for held in senses[key]]
 

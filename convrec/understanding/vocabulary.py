@@ -8,6 +8,7 @@ from rapidfuzz.distance import OSA
 
 from convrec.language import load
 from convrec.language.concepts import units
+from convrec.language.thesaurus import entries
 from convrec.language.words import stem, words
 from convrec.understanding.grammar import filler_for
 from convrec.understanding.lexicon import Lexicon
@@ -30,6 +31,7 @@ class Vocabulary:
         everyday += [phrase for table in tables for phrases in table.values() for phrase in phrases]
         everyday += [" ".join(phrase) for phrase in units().meanings]
         targets = lexicon.word_weights() | dict.fromkeys(words(" ".join(everyday)), 1.0)
+        self._spelt_right = {word for entry in entries() for key in (*entry.names, *entry.pointers) for word in key}
         self._index, self._ranks, self._targets = index, ranks, targets
         self.lower_case = index.lower_case
         self._by_initial: dict[str, list[str]] = defaultdict(list)
@@ -57,7 +59,13 @@ class Vocabulary:
     def mend(self, word: str) -> str:
         """The nearest known word, the weightiest among equals, if this one is unheard of and within a slip or two."""
         known = word in self._targets or word in self._index.vocabulary or word in self.filler or word in self._ranks
-        if known or len(word) < SHORTEST_MENDED or not word.isalpha() or word.removesuffix("s") in self._ranks:
+        if (
+            known
+            or word in self._spelt_right
+            or len(word) < SHORTEST_MENDED
+            or not word.isalpha()
+            or word.removesuffix("s") in self._ranks
+        ):
             return word
         slips = 2 if len(word) >= TWO_SLIPS_FROM and not self.is_english(word) else 1
         candidates = self._by_initial.get(word[0], [])

@@ -41,6 +41,7 @@ from convrec.understanding.layers import (
     Values,
 )
 from convrec.understanding.message import Message
+from convrec.understanding.queries import fields_for
 from convrec.understanding.text_index import TextIndex
 
 MOST_COMPOUNDS = 50
@@ -149,6 +150,10 @@ class WishReader:
                     found.append((at, Unmet(text, "not-understood")))
                 case Sort() | Unmet() as part:
                     found.append((at, part))
+        wished = {name for wish in said.state.wishes for name in fields_of(wish)}
+        for at, word in enumerate(said.message.words):  # "I don't care where"
+            if said.reading.stances[at] == Stance.DROPPED and not any(at in mention.span for mention in said.mentions):
+                found += [(at, Indifferent(name)) for name in fields_for(catalog, word) if name in wished]
         for group in self._loosened(_alternatives(catalog, said, _last_said(said, wanted))):
             alternatives = {attribute for mention in group for attribute in _attributes(mention)}
             wish = catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)
