@@ -157,3 +157,21 @@ def test_a_superlative_sorts_what_matches(computers):
 
 def test_currencies_are_not_converted(computers):
     assert "can't convert $" in computers.say("under 800 dollars")["text"] and not computers.state
+
+
+def test_near_misses_keep_to_the_kind_of_item_asked_for(shopping):
+    reply = shopping.say("a jacket under $20")
+    assert {item["fields"]["category"] for item in reply["items"]} == {"Jacket"}
+    assert [entry["text"] for entry in reply["unmet"]] == ["under $20"]
+
+
+def test_what_is_sold_out_is_said_to_be(shopping):
+    assert "sold out" in shopping.say("something reflective")["text"]
+
+
+def test_namesakes_without_years_are_told_apart_by_their_maker(saved, chat_with):
+    lamps = "id,name,brand,price\na,Halo,Lumo,10\nb,Halo,Vexa,20\nc,Stem,Lumo,30\nd,Dome,Vexa,40\n"
+    chat = chat_with(convrec.Bot.load(saved(lamps)))
+    assert "Halo (Lumo) or Halo (Vexa)" in chat.say("I really like the Halo")["text"]
+    chat.say("the Vexa one")
+    assert chat.state == {"liked": ["b"]}

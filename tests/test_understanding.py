@@ -52,6 +52,11 @@ NEGATION = {
     "not from the 80s": avoid(year="1980s"),
     "horror? no thanks": avoid(genres="Horror"),
     "don't you have any comedies?": want(genres="Comedy"),
+    "no longer than two hours": minutes(max=120),
+    "we had horror yesterday, so something different": avoid(genres="Horror"),
+    "I wouldn't say no to a western": want(genres="Western"),
+    "I don't mind subtitles": {},
+    "my French colleague recommended you": {},
     "no kidding, a comedy": want(genres="Comedy"),
     "I want a thriller. Actually no, make it a comedy": want(genres="Comedy"),
 }
@@ -89,6 +94,8 @@ ITEMS = {
 PHRASES = {
     "a film about a family of superheroes": {"about": ["family of superheroes"]},
     "a western about a woman who can't forgive": want(genres="Western") | {"about": ["woman who can't forgive"]},
+    "a Star Wars film": {"words": {"with": ["Star Wars"]}},
+    "a film for my 6 year old daughter": want(genres="Family"),
     "animals": {"about": ["animals"]},
 }
 
@@ -149,3 +156,15 @@ def test_every_opener_is_understood_and_finds_something(films, shop, chat_with):
             chat = chat_with(bot)
             reply = chat.say(opener)
             assert reply["matches"] and chat.state and not reply["unmet"] and "about" not in chat.state, opener
+
+
+def test_no_to_a_choice_of_values_is_no_preference(chat):
+    field = chat.give(ask=True)["question"]["field"]
+    chat.say("no")
+    assert chat.state == {"any": [field]}
+
+
+def test_a_message_that_ignores_the_question_says_nothing_against_its_values(chat):
+    asked = chat.give(ask=True)["question"]["field"]
+    reply = chat.say("no, something with Tom Hanks")
+    assert chat.state == want(cast="Tom Hanks") and (reply["question"] or {}).get("field") != asked

@@ -170,10 +170,13 @@ class Phrasing:
         match wish:
             case Has(attributes) if len(fields_of(wish)) == 1:
                 return self.fact(attributes[0].field, joined((value for _, value in attributes), "or"))
-            case Has(attributes) if len({value for _, value in attributes}) == 1:
+            case Has(attributes) if (
+                len({v for _, v in attributes}) == 1 and attributes[0].field not in self._catalog.yes_and_no
+            ):
                 return f"{attributes[0].value} ({joined((self._fields[name].label for name, _ in attributes), 'or')})"
             case Has(attributes):
-                return joined(dict.fromkeys(value for _, value in attributes), "or")
+                flags = self._catalog.yes_and_no
+                return joined(dict.fromkeys(self.fact(*a) if a.field in flags else a.value for a in attributes), "or")
             case Lacks(name, label) if name in self._catalog.numbers and (bounds := Bounds.parse(label)):
                 return f"not {self._plainly(Within(name, bounds))}"
             case Lacks(name, value) if name in self._catalog.yes_and_no:

@@ -196,16 +196,24 @@ class Utterance:
         """Runs of words outside the mentions that share a clause and a stance. Filler is only inside them."""
         message, stances = self.message, self.reading.stances
         taken = {at for mention in self.mentions for at in mention.span}
+        alike = {Stance.WANTED, Stance.TOPIC}
         run: list[int] = []
         for at in range(len(message) + 1):
             is_content = at < len(message) and at not in taken and not message.filler[at]
             if run and (
                 at in taken
                 or message.opens_clause(at)
-                or (is_content and stances[at] != stances[run[0]])
+                or (
+                    is_content
+                    and stances[at] != stances[run[0]]
+                    and not (at == run[-1] + 1 and {stances[at], stances[run[0]]} <= alike)
+                )
                 or (message.words[at] in load("grammar")["joins"] and stances[run[0]] != Stance.TOPIC)
             ):
-                yield range(run[0], run[-1] + 1), stances[run[0]]
+                yield (
+                    range(run[0], run[-1] + 1),
+                    Stance.TOPIC if Stance.TOPIC in (stances[each] for each in run) else stances[run[0]],
+                )
                 run = []
             run += [at] * (is_content and stances[at] != Stance.MENTIONED)
 

@@ -166,7 +166,7 @@ class Lexicon:
             (key, entry)
             for entry in present
             for key in entry.pointers
-            if not (self._is_part_of_a_value(key) or (key[1:] and key[-1] in degrees))
+            if not (self._is_part_of_a_value(key) or (len(key) == 2 and key[-1] in degrees))
             and not (entry.narrower and len(key) == 1 and self._has_finer_values(entry, present[entry][0][0].field))
         ]
         for key, entry in aliases:
@@ -190,7 +190,7 @@ class Lexicon:
         return any(attribute.field == field for key in entry.pointers for attribute in self.values.get(key, ()))
 
     def _is_part_of_a_value(self, key: Words) -> bool:
-        return len(key) == 1 and bool(self.holders.get(stem(key[0])))
+        return len(key) == 1 and any(key[0] in words(value) for _, value in self.holders.get(stem(key[0]), ()))
 
 
 def _is_written(entry: Entry, written: Set[str]) -> bool:

@@ -76,7 +76,7 @@ def _asked(catalog: Catalog, said: Utterance, kind: Act | None, names_item: bool
     taken = {at for mention in said.mentions for at in mention.span}
     queried = [at for at, stance in enumerate(said.reading.stances) if stance == Stance.QUERIED and at not in taken]
     if names_item and not (fields or checks or queried):
-        queried = [0, len(message) - 1]  # "where is it?", "is it any good?"
+        queried = [0, *range(len(message))[-2:]]  # "where is it?", "is it any good?"
     asked_by_word = {at: name for at in queried if (name := next(fields_for(catalog, message.words[at]), None))}
     fields += asked_by_word.values() if not fields or len(asked_by_word) > 1 else []
     fields += [field.name for field in catalog.having("text")[:1] if kind == Act.PLOT]

@@ -69,6 +69,8 @@ class References:
         content = [at for at in mention.span if not message.filler[at]]
         stance = next((stances[at] for at in content or mention.span if stances[at] != Stance.MENTIONED), None)
         if not by_title:
+            if any(other.end == mention.start for other in said.mentions) and not message.opens_clause(mention.start):
+                return None  # "world war 2"
             return stance if stance in (*OF_ITEMS, Stance.AVOIDED) else Stance.ASKED if said.state.unplaced else None
         rivals = [other for other in said.mentions if other.start in mention.span]
         is_value = any(other.span == mention.span and not isinstance(other.meaning, FieldName) for other in rivals)

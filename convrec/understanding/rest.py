@@ -48,10 +48,18 @@ class FreePhrases:
         text, own = " ".join(message.typed(span.start, span.stop).split()), message.words[span.start : span.stop]
         mended = text if words(text) == own else " ".join(own)
         content = tuple(message.words[at] for at in span if not message.filler[at])
-        is_company = all(word.removesuffix("s") in load("grammar")["company"] for word in content)
-        if is_company and "about" not in message.words[max(0, span.start - 3) : span.start] and stance not in AGAINST:
+        earlier, grammar = message.words[: span.start], load("grammar")
+        if (
+            stance == Stance.ASKED
+            and earlier[-1:] == ("about",)
+            and {*grammar["indefinite"], *grammar["any_item"]} & set(earlier)
+        ):
+            stance = Stance.TOPIC  # "a film that talks about ..."
+        is_company = all(word.removesuffix("s") in grammar["company"] for word in content)
+        if is_company and "about" not in earlier[-3:] and stance not in AGAINST:
             return
-        may_be_in_cells = stance != Stance.TOPIC and len(content) <= LONGEST_PART
+        is_coined = not any(map(self._vocabulary.is_english, content))
+        may_be_in_cells = (stance != Stance.TOPIC or is_coined) and len(content) <= LONGEST_PART
         if len(text) == 1 and text.isalpha():
             yield Unmet(text, "not-understood")
         elif stance in OF_KNOWN_ITEMS or self._is_unknown_name(said, span, content, stance):

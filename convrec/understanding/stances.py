@@ -7,7 +7,7 @@ from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import stem, words
 from convrec.state import Lacks, Within, Word
-from convrec.understanding.grammar import nouns_for
+from convrec.understanding.grammar import nouns_for, phrases
 from convrec.understanding.layers import (
     Act,
     FieldName,
@@ -18,6 +18,10 @@ from convrec.understanding.layers import (
     Vague,
     Values,
 )
+from convrec.understanding.vocabulary import Vocabulary
+
+SHORT = 4
+"""In words."""
 
 
 def with_bans_lifted(said: Utterance) -> Utterance:
@@ -40,16 +44,20 @@ def with_stance_changed(said: Utterance, old: Stance, new: Stance) -> Utterance:
     return replace(said, reading=said.reading.with_stance(changed, new))
 
 
-def with_bare_words_wanted(said: Utterance) -> Utterance:
-    """If a message seems to do nothing at all, whatever it names is tried as a wish."""
-    if said.acts or set(said.reading.stances) != {Stance.MENTIONED} or len(said.message) > 4:
+def with_bare_words_wanted(said: Utterance, vocabulary: Vocabulary) -> Utterance:
+    """If a short message seems to do nothing at all, it is tried as a wish. A value in one is asked about instead."""
+    message, has_value = said.message, any(isinstance(mention.meaning, Values) for mention in said.mentions)
+    if set(said.reading.stances) != {Stance.MENTIONED} or len(message) > SHORT or has_value:
         return said
-    return with_stance_changed(said, Stance.MENTIONED, Stance.WANTED)
+    telling = [at for at, word in enumerate(message.words) if vocabulary.is_a_term(word)]
+    wanted = range(len(message)) if not said.acts else telling if said.acts <= {Act.REMARK, Act.INSTEAD} else ()
+    return replace(said, reading=said.reading.with_stance(wanted, Stance.WANTED))
 
 
 def with_grammar_kept(said: Utterance) -> Utterance:
     """Where one word beside a mention settles its stance, the head isn't asked."""
     message, reading, grammar = said.message, said.reading, load("grammar")
+    has_subject = Stance.ASKED in reading.stances or said.acts & {Act.WHICH, Act.COUNT, Act.COMPARE, Act.WHY}
     for mention in said.mentions:
         before = "" if message.opens_clause(mention.start) else message.word(mention.start - 1)
         own, stance = message.words[mention.start : mention.end], said.stance(mention)
@@ -58,12 +66,20 @@ def with_grammar_kept(said: Utterance) -> Utterance:
             is_bare = not own[0].isalpha() and own[0] != "<" and len(own) <= 2
             if is_negated and stance == Stance.WANTED:
                 stance = Stance.AVOIDED
+            elif stance == Stance.MENTIONED and len(own) > 2 and not is_bare and Stance.WANTED in reading.stances:
+                stance = Stance.AVOIDED if is_negated else Stance.WANTED  # a bound beside a wish is no small talk
             elif stance == Stance.AVOIDED and is_bare and mention.meaning.bounds.min == -math.inf:
                 stance = Stance.WANTED  # "I can't afford 500" sets a limit, and asks for nothing above it
         elif isinstance(mention.meaning, FieldName) and before in grammar["any_of_field"]:
             stance = stance if own[-1].endswith("s") or said.acts & {Act.VALUES} else Stance.DROPPED
+        elif isinstance(mention.meaning, FieldName) and (
+            found := phrases("any_place").starting(message.words, mention.start)
+        ):
+            stance = Stance.DROPPED if found[0] > mention.end or message.opens_clause(mention.end) else stance
+        elif isinstance(mention.meaning, Values | Within) and stance == Stance.QUERIED and not has_subject:
+            stance = Stance.WANTED  # "what westerns are there?"
         elif isinstance(mention.meaning, Items) and mention.meaning.series and before in grammar["indefinite"]:
-            stance = Stance.WANTED if stance == Stance.ASKED else stance  # "do you have a ThinkPad?"
+            stance = Stance.WANTED if stance in (Stance.ASKED, Stance.LIKED) else stance  # "do you have a ThinkPad?"
         elif isinstance(mention.meaning, Vague) and stance == Stance.ALLOWED:
             stance = Stance.DROPPED
         elif isinstance(mention.meaning, Vague) and stance == Stance.MENTIONED and len(own) > 2:
@@ -89,7 +105,18 @@ def with_names_whole(said: Utterance) -> Utterance:
     return replace(said, reading=reading)
 
 
-def without_stray_acts(said: Utterance, catalog: Catalog) -> Utterance:
+def with_the_rest_queried(said: Utterance) -> Utterance:
+    """In a yes-or-no question about an item, what follows the item is what is asked, however unheard of."""
+    message, stances = said.message, said.reading.stances
+    asked = [at for at, stance in enumerate(stances) if stance == Stance.ASKED]
+    if not asked or Stance.QUERIED in stances or said.acts or message.word(0) not in load("grammar")["yes_no_openers"]:
+        return said
+    rest = range(asked[-1] + 1, len(message))
+    queried = (at for at in rest if stances[at] == Stance.MENTIONED and not (message.filler[at] or message.clauses[at]))
+    return replace(said, reading=said.reading.with_stance(queried, Stance.QUERIED))
+
+
+def without_stray_acts(said: Utterance, catalog: Catalog, vocabulary: Vocabulary) -> Utterance:
     """A message that asks for one of the catalog's items is not off topic, and one that is has no wishes."""
     acts, stances = said.acts, set(said.reading.stances)
     if Act.VALUES in acts and Stance.QUERIED not in stances:  # "what are my options?"
@@ -97,12 +124,10 @@ def without_stray_acts(said: Utterance, catalog: Catalog) -> Utterance:
         acts = acts if has_field else acts - {Act.VALUES} | {Act.SHOW}
     sure = [mention for mention in said.mentions if not mention.tentative and not isinstance(mention.meaning, Unmet)]
     asks_for_item = nouns_for(catalog.noun) & set(said.message.words) and stances != {Stance.MENTIONED}
-    if (
-        Act.OFF_TOPIC not in acts
-        or len(said.message) == 1
-        or asks_for_item
-        or any(said.stance(each) != Stance.MENTIONED for each in sure)
-    ):
+    message = said.message
+    names_a_kind = len(message) <= SHORT and any(map(vocabulary.is_in_a_value, message.words))
+    has_stance = any(said.stance(mention) != Stance.MENTIONED for mention in sure)
+    if Act.OFF_TOPIC not in acts or len(message) == 1 or asks_for_item or names_a_kind or has_stance:
         return replace(said, reading=replace(said.reading, acts=acts - {Act.OFF_TOPIC}))
     reading = said.reading.with_stance(range(len(said.message)), Stance.MENTIONED)
     return replace(said, mentions=(), reading=replace(reading, acts=frozenset({Act.OFF_TOPIC})))

@@ -1,5 +1,6 @@
 """Finding titles in a message, and telling apart items that share one."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -16,6 +17,8 @@ WELL_KNOWN = 0.5
 RIVAL_SHARE = 0.25
 """A namesake with this share of the best-known one's popularity may well be the one meant."""
 MOST_RIVALS = 4
+FAMILIAR_RANK = 8000
+"""A word among this many of the commonest is a mere word, even if it is a well-known title."""
 
 
 class TitleFinder:
@@ -40,8 +43,8 @@ class TitleFinder:
         lexicon = self._lexicon
         if key not in lexicon.openings:
             return True
-        telling = len(key) > 1 or not self._vocabulary.is_everyday(key[0])
-        return telling and key not in lexicon.surnames and key not in lexicon.names and key not in lexicon.senses
+        telling = key[0] not in load("grammar")["indefinite"] and (key[1:] or not self._vocabulary.is_everyday(key[0]))
+        return bool(telling) and key not in lexicon.surnames and key not in lexicon.names and key not in lexicon.senses
 
     def _is_evident(self, message: Message, start: int, end: int, last: int, item: int) -> bool:
         if re.search(r"[\"“‘']\s*$", message.gap(start)) and re.match(r"[\"”’']", message.gap(end)):
@@ -59,7 +62,8 @@ class TitleFinder:
             return capitals and not (runs_on or content)
         popularity = self._catalog.popularity
         well_known = popularity[item] >= WELL_KNOWN or not popularity.any()
-        is_mere_word = len(content) == 1 and self._vocabulary.is_listed(own_words[0]) and popularity[item] < WELL_KNOWN
+        rank = FAMILIAR_RANK if popularity[item] >= WELL_KNOWN else math.inf
+        is_mere_word = len(content) == 1 and self._vocabulary.is_listed(own_words[0], rank)
         stands_out = capitals or (rare and not is_mere_word) or (well_known and len(content) > 1)
         return stands_out and (not runs_on or (not message.capitalised(last) and len(content) > 1))
 

@@ -1,5 +1,6 @@
 """Which words are everyday ones, which are unheard of, and what a misspelt one was meant to be."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 
@@ -32,7 +33,7 @@ class Vocabulary:
         everyday += [" ".join(phrase) for phrase in units().meanings]
         targets = lexicon.word_weights() | dict.fromkeys(words(" ".join(everyday)), 1.0)
         self._spelt_right = {word for entry in entries() for key in (*entry.names, *entry.pointers) for word in key}
-        self._index, self._ranks, self._targets = index, ranks, targets
+        self._index, self._ranks, self._targets, self._holders = index, ranks, targets, lexicon.holders
         self.lower_case = index.lower_case
         self._by_initial: dict[str, list[str]] = defaultdict(list)
         for word in sorted(targets, key=lambda word: (-targets[word], word)):
@@ -41,12 +42,20 @@ class Vocabulary:
     def rows_with(self, phrase: str) -> int:
         return int(self._index.containing(phrase).sum())
 
-    def is_listed(self, word: str) -> bool:
-        """An English word just as it stands."""
-        return word in self._ranks
+    def is_a_term(self, word: str) -> bool:
+        """An uncommon word that the thesaurus has, or that the catalog only writes as a name."""
+        is_name = word in self._index.vocabulary and word not in self.lower_case and word.isalpha() and bool(word[3:])
+        return (word in self._spelt_right or is_name) and word not in self.filler and not self.is_common(word)
+
+    def is_in_a_value(self, word: str) -> bool:
+        return word not in self.filler and bool(self._holders.get(stem(word)))
+
+    def is_listed(self, word: str, within: float = math.inf) -> bool:
+        """An English word just as it stands, and among this many of the commonest."""
+        return self._ranks.get(word, math.inf) < within
 
     def is_common(self, word: str) -> bool:
-        return self._ranks.get(word, EVERYDAY_RANK) < EVERYDAY_RANK
+        return self.is_listed(word, EVERYDAY_RANK)
 
     def is_everyday(self, word: str) -> bool:
         """Common enough that it is probably not meant as a name or a title."""
