@@ -93,7 +93,7 @@ def test_inspect_and_why_answer_without_changing_the_state(shopping):
     before = shopping.give(want={"features": ["Hood"]})["state"]
     told = shopping.give(inspect={"items": ["parka", "smock"], "fields": ["colour"]})
     assert (told["act"], told["state"], shopping.ids) == ("answer", before, ["parka", "smock"])
-    assert "Green" in told["text"] and "doesn't give its colour" in told["text"]
+    assert "Green" in told["text"] and "doesn't give the colour" in told["text"]
     assert "Hood" in shopping.give(why=["parka"])["text"]
 
 

@@ -149,7 +149,7 @@ def test_the_owner_drops_a_file_corrects_its_columns_and_chats_with_it(visit, fi
         owner.type("green, under 5")
         owner.at_turn(1)
         assert owner.titles() == ["Bancha"]
-        expect(owner.panel).to_contain_text("Colour of leaf: Green")
+        expect(owner.panel).to_contain_text("Green colour of leaf")
 
         stranger.page.reload()
         expect(stranger.latest).to_contain_text("films")
