@@ -158,6 +158,11 @@ def test_every_opener_is_understood_and_finds_something(films, shop, chat_with):
             assert reply["matches"] and chat.state and not reply["unmet"] and "about" not in chat.state, opener
 
 
+@pytest.mark.parametrize("word", ["arent", "campy", "earthy", "browsing", "scotty"])
+def test_a_word_that_is_spelt_right_is_not_mended_into_a_name(films, word):
+    assert films.tracker.vocabulary.mend(word) == word
+
+
 def test_no_to_a_choice_of_values_is_no_preference(chat):
     field = chat.give(ask=True)["question"]["field"]
     chat.say("no")

@@ -17,7 +17,9 @@ from convrec.understanding.text_index import TextIndex
 
 EVERYDAY_RANK = 3000
 SHORTEST_MENDED = 4
-"""A word this short is only mended by adding or swapping letters: changing one makes too many other words."""
+ANY_SLIP_FROM = 8
+LIKELY_TYPED = 0.004
+"""In the weights of `Lexicon.word_weights`: a value, an everyday word, or the name of someone well known."""
 TWO_SLIPS_FROM = 9
 
 
@@ -33,6 +35,7 @@ class Vocabulary:
         everyday += [" ".join(phrase) for phrase in units().meanings]
         targets = lexicon.word_weights() | dict.fromkeys(words(" ".join(everyday)), 1.0)
         self._spelt_right = {word for entry in entries() for key in (*entry.names, *entry.pointers) for word in key}
+        self._spelt_right |= set(load("grammar")["negatives"].split())
         self._index, self._ranks, self._targets, self._holders = index, ranks, targets, lexicon.holders
         self.lower_case = index.lower_case
         self._by_initial: dict[str, list[str]] = defaultdict(list)
@@ -67,18 +70,21 @@ class Vocabulary:
 
     def mend(self, word: str) -> str:
         """The nearest known word, the weightiest among equals, if this one is unheard of and within a slip or two."""
-        known = word in self._targets or word in self._index.vocabulary or word in self.filler or word in self._ranks
-        if (
-            known
-            or word in self._spelt_right
-            or len(word) < SHORTEST_MENDED
-            or not word.isalpha()
-            or word.removesuffix("s") in self._ranks
-        ):
+        if len(word) < SHORTEST_MENDED or not word.isalpha() or self._is_spelt_right(word):
             return word
-        slips = 2 if len(word) >= TWO_SLIPS_FROM and not self.is_english(word) else 1
-        candidates = self._by_initial.get(word[0], [])
+        candidates, slips = self._by_initial.get(word[0], []), 2 if len(word) >= TWO_SLIPS_FROM else 1
+        near = process.extract(word, candidates, scorer=OSA.distance, score_cutoff=slips, limit=None)
+        return next((other for other, _, _ in near if self._is_likely_slip(word, other)), word)
+
+    def _is_spelt_right(self, word: str) -> bool:
+        if any(word in known for known in (self._targets, self._index.vocabulary, self._spelt_right, self._ranks)):
+            return True
+        roots = (word.removesuffix(ending) for ending in load("grammar")["endings"] if word.endswith(ending))
+        return any(len(root) > 3 and (root in self._ranks or root + "e" in self._ranks) for root in roots)
+
+    def _is_likely_slip(self, word: str, other: str) -> bool:
+        """Changing one letter of a short word makes too many others, and a catalog has thousands of obscure names."""
+        only_adds_or_swaps = Counter(word) <= Counter(other)
         if len(word) == SHORTEST_MENDED:
-            candidates = [other for other in candidates if len(other) in (4, 5) and Counter(word) <= Counter(other)]
-        nearest = process.extractOne(word, candidates, scorer=OSA.distance, score_cutoff=slips)
-        return nearest[0] if nearest else word
+            return only_adds_or_swaps and self._targets[other] >= LIKELY_TYPED
+        return only_adds_or_swaps or len(word) >= ANY_SLIP_FROM or self._targets[other] >= LIKELY_TYPED
