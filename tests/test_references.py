@@ -175,3 +175,21 @@ def test_namesakes_without_years_are_told_apart_by_their_maker(saved, chat_with)
     assert "Halo (Lumo) or Halo (Vexa)" in chat.say("I really like the Halo")["text"]
     chat.say("the Vexa one")
     assert chat.state == {"liked": ["b"]}
+
+
+def test_another_value_that_is_fine_too_joins_the_first(shopping):
+    shopping.say("something in red", "blue is fine too")
+    assert shopping.state == {"either": [{"colour": ["Blue", "Red"]}]}
+
+
+def test_two_places_in_the_list_are_no_budget(computers):
+    reply = computers.say("show me some", "what's the difference between 1 and 2?")
+    assert (reply["act"], len(reply["items"]), computers.state) == ("answer", 2, {})
+
+
+def test_a_fact_that_the_catalog_lacks_is_no_wish(computers):
+    assert "can't tell" in computers.say("show me some", "what's the warranty?")["text"] and not computers.state
+
+
+def test_a_part_that_an_item_lacks_gets_what_it_has_instead(computers):
+    assert "1TB HDD" in computers.say("does the Brisk have an ssd?")["text"]

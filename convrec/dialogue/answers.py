@@ -10,6 +10,7 @@ from convrec.dialogue.drafts import Draft, choice_options
 from convrec.dialogue.phrasing import Phrasing, capitalised, joined, shortened
 from convrec.dialogue.turn import Dialogue, Move
 from convrec.dialogue.views import Json, wishes_view
+from convrec.language.words import words
 from convrec.state import Attribute, Feedback, Question, Sort, State, Wish, Within, Word, fields_of, is_hard
 from convrec.understanding.layers import Act, Unmet
 from convrec.understanding.queries import Query
@@ -17,6 +18,7 @@ from convrec.understanding.queries import Query
 MOST_VALUES_TOLD = 20
 MOST_FIELDS_TOLD = 8
 MOST_TOLD_IN_FULL = 2
+MOST_SCANNED = 500
 
 
 class Answers:
@@ -115,6 +117,14 @@ class Answers:
         """No wish, but the person's word for an item: "how many does that leave?"."""
         return not self._is_known(word) or float(self._judge.verdict(word).meets.float().mean()) > 0.5
 
+    def _fields_with(self, word: Word) -> list[str]:
+        """Those in which other items have the word, and so where this one tells what it has instead."""
+        catalog, own = self._catalog, set(words(word.text))
+        kinds = (field.name for field in catalog.having("category") if not field.concept.people)
+        return [
+            name for name in kinds if any(own <= set(words(value)) for value in catalog.values[name][:MOST_SCANNED])
+        ]
+
     def _cells(self, item: str, row: int) -> dict[str, Any]:
         catalog = self._catalog
         cells = catalog.cells(row) | catalog.variations(item)
@@ -125,6 +135,8 @@ class Answers:
         catalog, say, cells = self._catalog, self._say, self._cells(item, row)
         title, verdicts = say.item(item), [self._holds(item, [check]) for check in checks]
         names = list(dict.fromkeys((*fields, *(name for check in checks for name in fields_of(check)))))
+        silent = [check for check, holds in zip(checks, verdicts, strict=True) if isinstance(check, Word) and not holds]
+        names += [name for check in silent for name in self._fields_with(check) if name in cells and name not in names]
         lacks_text = [catalog.fields[name].role == "text" and name not in cells for name in names] == [True]
         if lacks_text or not (names or checks):
             names += [f.name for f in catalog.having("category", "tags", "number", "detail", "text") if f.name in cells]
@@ -137,7 +149,7 @@ class Answers:
             sentences.append(" ".join([f"{title} –", *(self._labelled(name, cells) for name in names)]))
         for check, holds in zip(checks, verdicts, strict=True):
             if isinstance(check, Word):
-                outcome = "mentions “{}”." if holds else "doesn't mention “{}”, so I can't tell."
+                outcome = "mentions “{}”." if holds else "doesn't mention “{}”."
                 sentences.append(f"The listing for {title} {outcome.format(shortened(check.text, 60))}")
         if verdicts and None not in verdicts:
             together = self._holds(item, checks)

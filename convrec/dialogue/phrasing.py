@@ -13,6 +13,7 @@ from convrec.language.words import plural, words
 from convrec.state import About, Bounds, Has, Indifferent, Lacks, Question, Sort, Wish, Within, Word, fields_of
 
 MOST_NAMESAKES = 4
+MOST_RECITED = 5
 SELF_EVIDENT = ("price", "duration", "pages", "weight", "capacity", "screen", "calories")
 
 
@@ -56,6 +57,7 @@ class Phrasing:
         )
 
     def items(self, ids: Sequence[str]) -> str:
+        ids = list(dict.fromkeys(ids))
         return joined(map(self.item, ids)) if len(ids) <= 3 else f"those {self.count(len(ids))}"
 
     def cell(self, name: str, cell: Any) -> str:
@@ -169,7 +171,11 @@ class Phrasing:
     def _plainly(self, wish: Wish) -> str:
         match wish:
             case Has(attributes) if len(fields_of(wish)) == 1:
-                return self.fact(attributes[0].field, joined((value for _, value in attributes), "or"))
+                values = [value for _, value in attributes]
+                values[MOST_RECITED:] = (
+                    [f"{len(values) - MOST_RECITED} more"] if values[MOST_RECITED + 1 :] else values[MOST_RECITED:]
+                )
+                return self.fact(attributes[0].field, joined(values, "or"))
             case Has(attributes) if (
                 len({v for _, v in attributes}) == 1 and attributes[0].field not in self._catalog.yes_and_no
             ):

@@ -16,6 +16,8 @@ from convrec.understanding.grammar import filler_for
 
 WHOLE, PART, OPENING = range(3)
 LONGEST_OPENING = 3
+STRAY_FACTOR = 10
+"""Tags don't yield to a field that has the value this many times less often."""
 SIBLINGS = 3
 """A column that has this many values of a family in the thesaurus is where the family's others would be."""
 NAME_ENDINGS = ("jr", "sr", "ii", "iii")
@@ -111,7 +113,9 @@ class Lexicon:
     def _foremost(self, held: list[Attribute]) -> list[Attribute]:
         """A shop's loose tags yield to a field made for the value: a product tagged "Red" also has blue variants."""
         fields = self.catalog.fields
-        return [attribute for attribute in held if not fields[attribute.field].concept.loose] or held
+        own = [attribute for attribute in held if not fields[attribute.field].concept.loose]
+        is_stray = STRAY_FACTOR * sum(self.uses[attribute] for attribute in own) < sum(map(self.uses.__getitem__, held))
+        return held if is_stray else own or held
 
     def _in_either_number(self) -> dict[Words, list[list[Attribute]]]:
         """Each value by its own words, and by their singular and plural unless another value has those."""

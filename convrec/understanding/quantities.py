@@ -61,9 +61,8 @@ class QuantityFinder:
             return None
         link = message.word(first.end)
         dashed = message.gap(first.end).strip() in ("-", "–")
-        between = (self._before.ending(message.words, start - (message.word(start - 1) == "the")) or (0, ""))[
-            1
-        ] == "between"
+        lead = leading(self._before, message, start - (message.word(start - 1) == "the"))
+        between = lead and lead[1] == "between"
         if not (dashed or link in load("numbers")["spans"] or (between and link in load("grammar")["joins"])):
             return first
         at = first.end + (not dashed)
@@ -228,7 +227,8 @@ class QuantityFinder:
             after, before = amount.end + distance, amount.start - distance
             if distance < 2 and after < len(message) and message.clauses[after] == clause:
                 named.append(fields.starting(message.words, after))
-            if before > 0 and message.clauses[before - 1] == clause:
+            is_joined_on = not set(message.words[before : amount.start]).isdisjoint(load("grammar")["joins"])
+            if before > 0 and message.clauses[before - 1] == clause and not (is_joined_on and not amount.unit):
                 named.append(fields.ending(message.words, before))
         return [found[1] for found in named if found]
 

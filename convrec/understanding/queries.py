@@ -37,7 +37,9 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
         return None  # "which comedy should I watch?"
 
     names_field = bool(query.fields) and not query.extreme
-    if not (kind in (Act.COUNT, Act.VALUES) or names_item or (said.state.focus and (kind or names_field))):
+    if not (
+        kind in (Act.COUNT, Act.VALUES) or names_item or (said.state.focus and (kind or names_field or query.checks))
+    ):
         return Query(Act.VALUES, query.fields) if names_field and not query.checks else None
     if query.extreme and not kind and any(isinstance(m.meaning, Sort | Comparison) for m in said.mentions):
         kind = Act.WHICH

@@ -17,6 +17,8 @@ MOST_PHRASES = 3
 LONGEST_PART = 3
 """A longer phrase is a description, even if some of its words are in cells."""
 SHORTEST_NAME = 4
+MOST_VALUES = 6
+"""A word that is part of more values than this is wished for as a word."""
 OF_KNOWN_ITEMS = (Stance.SEEN, Stance.ASKED, Stance.COMPARED)
 COMMONPLACE = 0.5
 """A word that this share of the rows holds is the catalog's word for its items, or says as little."""
@@ -58,8 +60,10 @@ class FreePhrases:
         is_company = all(word.removesuffix("s") in grammar["company"] for word in content)
         if is_company and "about" not in earlier[-3:] and stance not in AGAINST:
             return
-        is_coined = not any(map(self._vocabulary.is_english, content))
-        may_be_in_cells = (stance != Stance.TOPIC or is_coined) and len(content) <= LONGEST_PART
+        holders = self._lexicon.holders.get(stem(content[0]), ())
+        is_a_maker = any(self._lexicon.catalog.fields[field].concept.name == "maker" for field, _ in holders)
+        is_a_name = is_a_maker and not any(map(self._vocabulary.is_english, content))
+        may_be_in_cells = (stance != Stance.TOPIC or is_a_name) and len(content) <= LONGEST_PART
         if len(text) == 1 and text.isalpha():
             yield Unmet(text, "not-understood")
         elif stance in OF_KNOWN_ITEMS or self._is_unknown_name(said, span, content, stance):
@@ -103,7 +107,11 @@ class FreePhrases:
             return None
         kinds = [a for a in holders if catalog.has_few_values(a.field) or catalog.fields[a.field].concept.name]
         is_code = any(map(str.isdigit, text))
-        if kinds and (len(kinds) == len(holders) == 1 or not is_code) and len(kinds) * 2 >= len(holders):
+        if (
+            0 < len(kinds) <= MOST_VALUES
+            and (len(kinds) == len(holders) == 1 or not is_code)
+            and len(kinds) * 2 >= len(holders)
+        ):
             return catalog.any_of(kinds)
         is_name = is_code or not any(map(self._vocabulary.is_english, words(text)))
         is_telling = " " in text or not self._vocabulary.is_everyday(words(text)[0])

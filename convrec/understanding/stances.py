@@ -105,15 +105,21 @@ def with_names_whole(said: Utterance) -> Utterance:
     return replace(said, reading=reading)
 
 
-def with_the_rest_queried(said: Utterance) -> Utterance:
-    """In a yes-or-no question about an item, what follows the item is what is asked, however unheard of."""
-    message, stances = said.message, said.reading.stances
+def with_openers_heeded(said: Utterance) -> Utterance:
+    """How a question opens shows what the words after that are, however unheard of they may be."""
+    message, reading, stances = said.message, said.reading, said.reading.stances
+    content = [at for at in range(len(message)) if not (message.filler[at] or message.clauses[at])]
     asked = [at for at, stance in enumerate(stances) if stance == Stance.ASKED]
-    if not asked or Stance.QUERIED in stances or said.acts or message.word(0) not in load("grammar")["yes_no_openers"]:
-        return said
-    rest = range(asked[-1] + 1, len(message))
-    queried = (at for at in rest if stances[at] == Stance.MENTIONED and not (message.filler[at] or message.clauses[at]))
-    return replace(said, reading=said.reading.with_stance(queried, Stance.QUERIED))
+    is_unnamed = all(mention.tentative for mention in said.mentions)
+    if asked and message.word(0) in load("grammar")["yes_no_openers"] and not (said.acts or Stance.QUERIED in stances):
+        rest = (at for at in content if at > asked[-1] and stances[at] == Stance.MENTIONED)
+        reading = reading.with_stance(rest, Stance.QUERIED)
+    elif (found := phrases("fact_openers").starting(message.words, 0)) and is_unnamed and said.state.focus:
+        is_bare = not (said.acts or asked) and content == list(range(found[0], len(message)))
+        reading = reading.with_stance(content * is_bare, Stance.QUERIED)
+    elif phrases("wish_openers").starting(message.words, 0) and said.acts == {Act.OFF_TOPIC} and len(content) <= 2:
+        reading = replace(reading.with_stance(content, Stance.WANTED), acts=frozenset())
+    return replace(said, reading=reading)
 
 
 def without_stray_acts(said: Utterance, catalog: Catalog, vocabulary: Vocabulary) -> Utterance:

@@ -36,8 +36,8 @@ from convrec.understanding.stances import (
     with_bare_words_wanted,
     with_grammar_kept,
     with_names_whole,
+    with_openers_heeded,
     with_stance_changed,
-    with_the_rest_queried,
     without_stray_acts,
 )
 from convrec.understanding.text_index import TextIndex
@@ -91,8 +91,10 @@ class Tracker:
         message = Message.parse(text, self.vocabulary.filler, self.vocabulary.mend)
         mentions = tuple(self.mentions.find(message, state))
         said = Utterance(message, mentions, self.stances.read(message, mentions, last_act), state)
-        said = with_bare_words_wanted(without_stray_acts(said, self.catalog, self.vocabulary), self.vocabulary)
-        said = with_grammar_kept(with_the_rest_queried(with_names_whole(said)))
+        said = with_bare_words_wanted(
+            without_stray_acts(with_openers_heeded(said), self.catalog, self.vocabulary), self.vocabulary
+        )
+        said = with_grammar_kept(with_names_whole(said))
         return without_mere_descriptions(with_bans_lifted(self.references.resolve(said)), self.catalog, self.vocabulary)
 
     def understand(self, text: str, state: State, last_act: str | None) -> Understanding:

@@ -79,8 +79,9 @@ class Vocabulary:
     def _is_spelt_right(self, word: str) -> bool:
         if any(word in known for known in (self._targets, self._index.vocabulary, self._spelt_right, self._ranks)):
             return True
-        roots = (word.removesuffix(ending) for ending in load("grammar")["endings"] if word.endswith(ending))
-        return any(len(root) > 3 and (root in self._ranks or root + "e" in self._ranks) for root in roots)
+        roots = [word.removesuffix(ending) for ending in load("grammar")["endings"] if word.endswith(ending)]
+        roots += [root + "e" for root in roots if not word.endswith("s")]
+        return any(len(root) > 3 and root in self._ranks for root in roots)
 
     def _is_likely_slip(self, word: str, other: str) -> bool:
         """Changing one letter of a short word makes too many others, and a catalog has thousands of obscure names."""

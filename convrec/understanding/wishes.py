@@ -58,6 +58,7 @@ class WishReader:
         meant = [self._meant(said, mention) for mention in said.mentions if said.stance(mention) != Stance.QUERIED]
         exact = {mention.meaning.field for mention, _ in meant if isinstance(mention.meaning, Within)}
         definite = [(mention, stance) for mention, stance in meant if not isinstance(mention.meaning, Vague)]
+        definite = [(m, stance) for m, stance in definite if not _is_refined(m, said, beside)]
         found = self._wishes(said, definite)
         # "Short, 90 minutes at most" has said how short.
         vague = [(m, stance) for m, stance in meant if isinstance(m.meaning, Vague) and m.meaning.field not in exact]
@@ -81,6 +82,9 @@ class WishReader:
                 critique or meaning,
                 Stance.WANTED if critique or stance == Stance.LACKING else Stance.AVOIDED,
             )
+        if isinstance(meaning, FieldName) and stance in (Stance.WANTED, *AGAINST):
+            yes = catalog.yes_and_no.get(meaning.field, {}).get(True)  # to want a yes-or-no field is to want a yes
+            meaning = Values((Attribute(meaning.field, yes),)) if yes else meaning
         if isinstance(meaning, Comparison) and stance not in (*IN_PASSING, Stance.DROPPED):
             meaning = compared(catalog, self._matching, meaning, said)
         elif isinstance(meaning, FieldName) and said.message.word(mention.start - 1) in load("grammar")["same"]:
@@ -157,6 +161,11 @@ class WishReader:
         for group in self._loosened(_alternatives(catalog, said, _last_said(said, wanted))):
             alternatives = {attribute for mention in group for attribute in _attributes(mention)}
             wish = catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)
+            if Act.ALSO in said.acts and wish.sole and catalog.fields[wish.attributes[0].field].concept.name != "kind":
+                earlier = (
+                    w for w in said.state.wishes if isinstance(w, Has) and w.sole and fields_of(w) == fields_of(wish)
+                )
+                wish = catalog.any_of(alternatives.union(*(w.attributes for w in earlier)), wish.soft)
             # To prefer another value of a field that has only one, instead, is to change one's mind.
             replaces = Act.INSTEAD in said.acts and wish.sole and len(wanted) == len(group)
             found.append((group[0].start, replace(wish, soft=False) if replaces else wish))
@@ -181,7 +190,7 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
         wish
         for wish in added
         if Act.ALSO not in acts
-        and (Act.INSTEAD in acts or not (isinstance(wish, Has) and offered >= set(wish.attributes)))
+        and (acts & {Act.INSTEAD, Act.NO} or not (isinstance(wish, Has) and offered >= set(wish.attributes)))
     ]
     replaced = {field for wish in fresh if isinstance(wish, Has) and not wish.soft for field in fields_of(wish)}
 
@@ -205,6 +214,13 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
                 yield wish
             case Word(wanted=True) if Act.INSTEAD in acts and wish not in added:
                 yield from [wish] * any(isinstance(new, Word) and new.wanted for new in fresh)
+
+
+def _is_refined(mention: Mention, said: Utterance, beside: Sequence[Wish]) -> bool:
+    """In "a kids bike", the value that "kids" is part of has already said "bike"."""
+    own = set(map(stem, said.message.words[mention.start : mention.end]))
+    finer = [wish.attributes for wish in beside if isinstance(wish, Has)] if _attributes(mention) else []
+    return any(all(own < set(map(stem, words(value))) for _, value in attributes) for attributes in finer)
 
 
 def _named_items(said: Utterance) -> list[str]:
