@@ -20,6 +20,9 @@ def _opens_a_name(said: Utterance, mention: Mention, vocabulary: Vocabulary) -> 
     """ "No Pizza Hut" has nothing against pizza."""
     message, end = said.message, mention.end
     goes_on = message.continues_with_content(end) and not any(other.start == end for other in said.mentions)
+    is_a_part = isinstance(mention.meaning, Values) and mention.meaning.narrower
+    if goes_on and is_a_part and message.capitalised(mention.start) and message.capitalised(end):
+        return True
     is_avoided = isinstance(mention.meaning, Values) and said.stance(mention) in AGAINST
     return (
         is_avoided

@@ -37,8 +37,10 @@ def find_query(catalog: Catalog, said: Utterance) -> Query | None:
         return None  # "which comedy should I watch?"
 
     names_field = bool(query.fields) and not query.extreme
+    # A question about something that the catalog lacks is not one about what is on show.
+    asks_of_words = query.checks and Stance.ASKED not in said.reading.stances
     if not (
-        kind in (Act.COUNT, Act.VALUES) or names_item or (said.state.focus and (kind or names_field or query.checks))
+        kind in (Act.COUNT, Act.VALUES) or names_item or (said.state.focus and (kind or names_field or asks_of_words))
     ):
         return Query(Act.VALUES, query.fields) if names_field and not query.checks else None
     if query.extreme and not kind and any(isinstance(m.meaning, Sort | Comparison) for m in said.mentions):

@@ -158,10 +158,11 @@ class WishReader:
         for at, word in enumerate(said.message.words):  # "I don't care where"
             if said.reading.stances[at] == Stance.DROPPED and not any(at in mention.span for mention in said.mentions):
                 found += [(at, Indifferent(name)) for name in fields_for(catalog, word) if name in wished]
+        widens = Act.ALSO in said.acts and Stance.QUERIED not in said.reading.stances  # "blue is fine too"
         for group in self._loosened(_alternatives(catalog, said, _last_said(said, wanted))):
             alternatives = {attribute for mention in group for attribute in _attributes(mention)}
             wish = catalog.any_of(alternatives, soft=group[0].start in said.reading.soft)
-            if Act.ALSO in said.acts and wish.sole and catalog.fields[wish.attributes[0].field].concept.name != "kind":
+            if widens and wish.sole and catalog.fields[wish.attributes[0].field].concept.name != "kind":
                 earlier = (
                     w for w in said.state.wishes if isinstance(w, Has) and w.sole and fields_of(w) == fields_of(wish)
                 )
