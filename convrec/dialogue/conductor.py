@@ -99,17 +99,14 @@ class Conductor:
     def _without_policy(self, state: State, heard: Understanding, user: str | None) -> tuple[State, Draft]:
         """A clarifying question, an answer or a farewell."""
         responder, feedback, query = self._responder, heard.feedback, heard.query or Query()
-        if heard.unplaced:
-            return replace(state, unplaced=heard.unplaced.key, focus=heard.unplaced.items), responder.which_one(
-                heard.unplaced
-            )
+        if unplaced := heard.unplaced:
+            return replace(state, unplaced=unplaced.key, focus=unplaced.items), responder.which_one(unplaced)
         if heard.doubt:
             return replace(state.apply(Feedback()), question=heard.doubt), responder.doubt(heard.doubt)
         spoken_of = tuple(dict.fromkeys((*feedback.inspect, *feedback.why)))
         if not (spoken_of or feedback.accepted):
-            return state, (responder.answers.count if query.kind == Act.COUNT else responder.answers.values)(
-                query, state
-            )
+            answer = responder.answers.count if query.kind == Act.COUNT else responder.answers.values
+            return state, answer(query, state)
         # An item that is ruled out has no best variant, so it is looked up as if it weren't.
         move = self._dialogue.recall(State(state.wishes), user, spoken_of or feedback.accepted)
         if not move.rows:

@@ -49,12 +49,9 @@ class Phrasing:
         namesakes = catalog.layout.namesake
         others = [catalog.ids[n] for n in np.flatnonzero(namesakes == namesakes[catalog.position[item]])]
         field = catalog.telling_apart(others) if 1 < len(others) <= MOST_NAMESAKES else None
-        cell = catalog.cells_of(item).get(field or catalog.year_field or "") if others[1:] else None
-        return (
-            f"{catalog.title(item)} ({self.cell(field or catalog.year_field or '', cell)})"
-            if cell
-            else catalog.title(item)
-        )
+        field, title = field or catalog.year_field or "", catalog.title(item)
+        cell = catalog.cells_of(item).get(field) if others[1:] else None
+        return f"{title} ({self.cell(field, cell)})" if cell else title
 
     def items(self, ids: Sequence[str]) -> str:
         ids = list(dict.fromkeys(ids))
@@ -172,9 +169,8 @@ class Phrasing:
         match wish:
             case Has(attributes) if len(fields_of(wish)) == 1:
                 values = [value for _, value in attributes]
-                values[MOST_RECITED:] = (
-                    [f"{len(values) - MOST_RECITED} more"] if values[MOST_RECITED + 1 :] else values[MOST_RECITED:]
-                )
+                if len(values) > MOST_RECITED + 1:
+                    values[MOST_RECITED:] = [f"{len(values) - MOST_RECITED} more"]
                 return self.fact(attributes[0].field, joined(values, "or"))
             case Has(attributes) if (
                 len({v for _, v in attributes}) == 1 and attributes[0].field not in self._catalog.yes_and_no

@@ -115,15 +115,12 @@ class Responder:
                 ]
             case Act.INDIFFERENT:
                 draft.sentences = ["That's fine.", going_by]
+            case Act.REMARK if state.question:
+                draft.sentences = ["All right.", self.say.question(state.question, further=False)]
+            case Act.REMARK if state.displayed:
+                draft.sentences = ["All right. Ask me about any of these, or tell me what to change."]
             case Act.REMARK:
-                draft.sentences = [
-                    self.say.question(state.question, further=False)
-                    if state.question
-                    else "Ask me about any of these, or tell me what to change."
-                    if state.displayed
-                    else self.greeting()
-                ]
-                draft.sentences.insert(0, "All right.")
+                draft.sentences = ["All right.", self.greeting()]
             case Act.NO:
                 draft.sentences = ["All right. Tell me if you'd like something else."]
             case Act.YES if state.question:

@@ -36,6 +36,10 @@ def stem(word: str) -> str:
         return _stemmer.stemWord(word)
 
 
+def stems(text: str) -> Words:
+    return tuple(map(stem, words(text)))
+
+
 def header_words(header: str) -> Words:
     """The words of a column's name, however it joins them: "runtime_min", "movieId", "Price (Euros)"."""
     return words(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
-from convrec.language.words import stem, words
+from convrec.language.words import stem, stems
 from convrec.state import Within
 from convrec.understanding.grammar import nouns_for, phrases
 from convrec.understanding.layers import AGAINST, Items, Mention, Stance, Utterance, Values
@@ -66,8 +66,8 @@ def _is_wished_in_topic(said: Utterance, mention: Mention, catalog: Catalog, bef
             return field != catalog.year_field or "from" in message.words[max(0, start - 2) : start]
         case Values(attributes):
             said_as = tuple(map(stem, message.words[start : mention.end]))
-            is_its_name = any(tuple(map(stem, words(value))) == said_as for _, value in attributes)
-            is_all_there_is = all(any(at in other.span for other in said.mentions) for at in topic)
+            is_its_name = any(stems(value) == said_as for _, value in attributes)
+            is_all_there_is = said.named.issuperset(topic)
             concept = catalog.fields[attributes[0].field].concept
             if is_use or before_noun or message.word(start - 1) in concept.leads:
                 return True

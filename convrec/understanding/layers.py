@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Literal, Protocol
 
 import numpy as np
@@ -186,6 +187,11 @@ class Utterance:
     def acts(self) -> frozenset[Act]:
         return self.reading.acts
 
+    @cached_property
+    def named(self) -> frozenset[int]:
+        """The words that lie in a mention."""
+        return frozenset(at for mention in self.mentions for at in mention.span)
+
     def stance(self, mention: Mention) -> Stance:
         return self.reading.stances[mention.start]
 
@@ -195,13 +201,12 @@ class Utterance:
     def phrases(self) -> Iterator[tuple[range, Stance]]:
         """Runs of words outside the mentions that share a clause and a stance. Filler is only inside them."""
         message, stances = self.message, self.reading.stances
-        taken = {at for mention in self.mentions for at in mention.span}
         alike = {Stance.WANTED, Stance.TOPIC}
         run: list[int] = []
         for at in range(len(message) + 1):
-            is_content = at < len(message) and at not in taken and not message.filler[at]
+            is_content = at < len(message) and at not in self.named and not message.filler[at]
             if run and (
-                at in taken
+                at in self.named
                 or message.opens_clause(at)
                 or (
                     is_content

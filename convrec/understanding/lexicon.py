@@ -93,7 +93,8 @@ class Lexicon:
             if kept == OPENING and key not in self.titles:
                 self.openings.add(key)
             self.titles[key].append(item)
-            self.whole_titles[key] += kept == WHOLE
+            if kept == WHOLE:
+                self.whole_titles[key] += 1
         self.titles = {key: list(dict.fromkeys(items)) if items[1:] else items for key, items in self.titles.items()}
         self.longest_title = max(map(len, self.titles), default=0)
 

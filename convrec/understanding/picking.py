@@ -6,7 +6,7 @@ import numpy as np
 
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
-from convrec.language.words import stem, words
+from convrec.language.words import stem, stems
 from convrec.state import Sort, Within
 from convrec.understanding.layers import (
     AGAINST,
@@ -85,7 +85,7 @@ class Picker:
         catalog, editions = self._catalog, load("grammar")["editions"]
         if word in editions["nouns"]:
             return items
-        if in_title := [item for item in items if stem(word) in map(stem, words(catalog.title(item)))]:
+        if in_title := [item for item in items if stem(word) in stems(catalog.title(item))]:
             return in_title
         if catalog.year_field and word in (*editions["earliest"], *editions["latest"]):
             return self._extreme(items, catalog.year_field, word in editions["latest"])
@@ -116,7 +116,7 @@ class Picker:
         if len(rows) > MOST_SEARCHED or (len(content) == 1 and content[0] in self._index.lower_case):
             return None
         roots, items = set(map(stem, content)), {catalog.position[item] for item in catalog.items_at(rows)}
-        if not (items := {item for item in items if roots <= set(map(stem, words(catalog.titles[item])))}):
+        if not (items := {item for item in items if roots <= set(stems(catalog.titles[item]))}):
             return None
         best = max(items, key=lambda item: (catalog.popularity[item], catalog.layout.lot[item]))
         return Items((catalog.ids[best],), by_title=True, series=len(items) > 1)

@@ -77,8 +77,9 @@ def _asked(catalog: Catalog, said: Utterance, kind: Act | None, names_item: bool
     if len(fields) > 1 and message.words[:2] == ("how", "much") and not {"and", "or"} & set(message.words):
         fields = fields[1:]  # "how much does it weigh?"
 
-    taken = {at for mention in said.mentions for at in mention.span}
-    queried = [at for at, stance in enumerate(said.reading.stances) if stance == Stance.QUERIED and at not in taken]
+    queried = [
+        at for at, stance in enumerate(said.reading.stances) if stance == Stance.QUERIED and at not in said.named
+    ]
     if names_item and not (fields or checks or queried):
         queried = [0, *range(len(message))[-2:]]  # "where is it?", "is it any good?"
     asked_by_word = {at: name for at in queried if (name := next(fields_for(catalog, message.words[at]), None))}

@@ -57,7 +57,7 @@ class References:
         for start, end, number in occurrences(self._pronouns, said.message):
             apt = (Stance.AVOIDED, *((Stance.WANTED,) if number == "person" else OF_ITEMS))
             stances = [stance for stance in said.reading.stances[start:end] if stance in apt]
-            if stances and not any(other.start < end and start < other.end for other in said.mentions):
+            if stances and said.named.isdisjoint(range(start, end)):
                 meant = self._maker(said.state.focus) if number == "person" else _antecedent(said, start, end, number)
                 said = _with(said, Mention(start, end, meant), stances[0]) if meant else said
         return said
@@ -76,9 +76,8 @@ class References:
         is_value = any(other.span == mention.span and not isinstance(other.meaning, FieldName) for other in rivals)
         is_pronoun = message.words[mention.start : mention.end] in self._pronouns.meanings
         has_antecedent = said.state.focus or any(s in OF_ITEMS for s in stances[: mention.start])
-        taken = {at for other in said.mentions for at in other.span}
         goes_on = any(
-            0 <= at < len(message) and not (message.opens_clause(edge) or message.filler[at] or at in taken)
+            0 <= at < len(message) and not (message.opens_clause(edge) or message.filler[at] or at in said.named)
             and stances[at] == stance
             for at, edge in ((mention.start - 1, mention.start), (mention.end, mention.end))
         )  # fmt: skip
@@ -105,10 +104,9 @@ def _runs(said: Utterance) -> Iterator[tuple[range, Stance]]:
     """Stretches that name one thing: words of one stance, not parted by a comma, an "and" or another item."""
     message, stances = said.message, said.reading.stances
     inside = {at for mention in said.mentions for at in mention.span[1:]}
-    named = {at for mention in said.mentions for at in mention.span}
     run: list[int] = []
     for at in range(len(message) + 1):
-        counts = at < len(message) and (at in named or not message.filler[at])
+        counts = at < len(message) and (at in said.named or not message.filler[at])
         parted = at not in inside and (message.opens_clause(at) or message.word(at) in load("grammar")["joins"])
         if run and (parted or (counts and stances[at] != stances[run[0]]) or at - run[-1] > 3):
             yield range(run[0], run[-1] + 1), stances[run[0]]
@@ -118,8 +116,8 @@ def _runs(said: Utterance) -> Iterator[tuple[range, Stance]]:
 
 def _is_a_name(said: Utterance, span: range) -> bool:
     """Whether the values in these words are only parts of a title."""
-    message, named = said.message, {at for mention in said.mentions for at in mention.span}
-    free = [at for at in span if at not in named and not message.filler[at]]
+    message = said.message
+    free = [at for at in span if at not in said.named and not message.filler[at]]
     is_capitalised = len(span) > 1 and all(message.capitalised(at) or message.filler[at] for at in span)
     return bool(free) and (is_capitalised or said.reading.stances[span.start] not in (Stance.LIKED, Stance.DISLIKED))
 

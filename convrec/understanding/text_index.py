@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from convrec.catalog.catalog import Catalog
-from convrec.language.words import WORD, fold, stem, words
+from convrec.language.words import WORD, fold, stem, stems, words
 from convrec.state import Attribute
 from convrec.understanding.encoder import Encoder
 from convrec.understanding.grammar import filler_for
@@ -65,9 +65,9 @@ class TextIndex:
         return self._holding([stem(word) for word in self.content(phrase)])
 
     def in_titles(self, phrase: str) -> bool:
-        catalog, roots = self._catalog, set(map(stem, words(phrase)))
+        catalog, roots = self._catalog, set(stems(phrase))
         items = catalog.items_at(np.flatnonzero(self.containing(phrase))[:TITLES_SAMPLED])
-        return any(roots <= set(map(stem, words(catalog.title(item)))) for item in items)
+        return any(roots <= set(stems(catalog.title(item))) for item in items)
 
     def columns(self, phrase: str) -> list[int]:
         """Where the index keeps those of the phrase's words, filler aside, that the catalog has."""
@@ -98,7 +98,7 @@ class TextIndex:
         found = self._holding(roots)
         if len(roots) > 1:
             for row in np.flatnonzero(found).tolist():
-                found[row] = f" {' '.join(roots)} " in f" {' '.join(map(stem, words(self._texts[row])))} "
+                found[row] = f" {' '.join(roots)} " in f" {' '.join(stems(self._texts[row]))} "
         return found
 
     def _holding(self, roots: list[str]) -> NDArray[np.bool_]:

@@ -91,11 +91,14 @@ class Tracker:
         message = Message.parse(text, self.vocabulary.filler, self.vocabulary.mend)
         mentions = tuple(self.mentions.find(message, state))
         said = Utterance(message, mentions, self.stances.read(message, mentions, last_act), state)
-        said = with_bare_words_wanted(
-            without_stray_acts(with_openers_heeded(said), self.catalog, self.vocabulary), self.vocabulary
-        )
-        said = with_grammar_kept(with_names_whole(said))
-        return without_mere_descriptions(with_bans_lifted(self.references.resolve(said)), self.catalog, self.vocabulary)
+        said = with_openers_heeded(said)
+        said = without_stray_acts(said, self.catalog, self.vocabulary)
+        said = with_bare_words_wanted(said, self.vocabulary)
+        said = with_names_whole(said)
+        said = with_grammar_kept(said)
+        said = self.references.resolve(said)
+        said = with_bans_lifted(said)
+        return without_mere_descriptions(said, self.catalog, self.vocabulary)
 
     def understand(self, text: str, state: State, last_act: str | None) -> Understanding:
         said = self.read(text, state, last_act)

@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise
 from convrec.catalog.catalog import Catalog
 from convrec.catalog.cells import values_in
 from convrec.language import load
-from convrec.language.words import stem, words
+from convrec.language.words import stem, stems
 from convrec.state import (
     About,
     Attribute,
@@ -156,7 +156,7 @@ class WishReader:
                     found.append((at, part))
         wished = {name for wish in said.state.wishes for name in fields_of(wish)}
         for at, word in enumerate(said.message.words):  # "I don't care where"
-            if said.reading.stances[at] == Stance.DROPPED and not any(at in mention.span for mention in said.mentions):
+            if said.reading.stances[at] == Stance.DROPPED and at not in said.named:
                 found += [(at, Indifferent(name)) for name in fields_for(catalog, word) if name in wished]
         widens = Act.ALSO in said.acts and Stance.QUERIED not in said.reading.stances  # "blue is fine too"
         for group in self._loosened(_alternatives(catalog, said, _last_said(said, wanted))):
@@ -203,13 +203,13 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
                 yield wish
             case Has() if gone := attributes & set(wish.attributes):
                 yield from (Has((attribute,), wish.soft) for attribute in sorted(gone))
-            case Has(held) if all(dropped_words & set(map(stem, words(value))) for _, value in held) and not attributes:
+            case Has(held) if all(dropped_words & set(stems(value)) for _, value in held) and not attributes:
                 yield wish
             case Lacks(field, value) if value in {attribute.value for attribute in attributes} or field in numbers:
                 yield wish
             case Within(field) | Sort(field) if field in numbers:
                 yield wish
-            case About(text) | Word(text) if dropped_words & set(map(stem, words(text))):
+            case About(text) | Word(text) if dropped_words & set(stems(text)):
                 yield wish
             case About() if is_new_subject and any(isinstance(new, About) for new in fresh) and wish not in added:
                 yield wish
@@ -221,7 +221,7 @@ def _is_refined(mention: Mention, said: Utterance, beside: Sequence[Wish]) -> bo
     """In "a kids bike", the value that "kids" is part of has already said "bike"."""
     own = set(map(stem, said.message.words[mention.start : mention.end]))
     finer = [wish.attributes for wish in beside if isinstance(wish, Has)] if _attributes(mention) else []
-    return any(all(own < set(map(stem, words(value))) for _, value in attributes) for attributes in finer)
+    return any(all(own < set(stems(value)) for _, value in attributes) for attributes in finer)
 
 
 def _named_items(said: Utterance) -> list[str]:
@@ -239,10 +239,10 @@ def _last_said(said: Utterance, wanted: list[Mention]) -> list[Mention]:
 
 def _with_compounds(catalog: Catalog, attribute: Attribute) -> list[Attribute]:
     """Who avoids peanuts avoids peanut butter."""
-    field, roots = catalog.fields[attribute.field], set(map(stem, words(attribute.value)))
+    field, roots = catalog.fields[attribute.field], set(stems(attribute.value))
     if not (field.role == "tags" or field.concept.shades) or field.concept.people or not roots:
         return [attribute]
-    others = (value for value in catalog.values[field.name] if roots < set(map(stem, words(value))))
+    others = (value for value in catalog.values[field.name] if roots < set(stems(value)))
     return [attribute, *(Attribute(field.name, value) for value in islice(others, MOST_COMPOUNDS))]
 
 
