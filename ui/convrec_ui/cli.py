@@ -105,8 +105,8 @@ def chat(
 
 @data.command()
 def get(
-    name: Annotated[str, typer.Argument(help="movielens or goodbooks.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write items.csv and interactions.csv.")],
+    name: Annotated[str, typer.Argument(help="movielens, goodbooks, lastfm, lastfm-star or yelp-star.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write items.csv and the interactions.")],
     local: Annotated[
         Path | None, typer.Option("--from", metavar="DIR", help="Read this folder or zip instead of downloading.")
     ] = None,

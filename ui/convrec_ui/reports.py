@@ -75,5 +75,6 @@ def print_build(manifest: Manifest, out: Path, changed: bool) -> None:
 def print_data_set(rows: dict[str, int], out: Path) -> None:
     for name, count in rows.items():
         print(f"Wrote {out / name}: {count:,} rows")
-    items, interactions, bot = (shlex.quote(str(out / name)) for name in ("items.csv", "interactions.csv", "bot"))
-    print(f"Next: convrec build {items} --interactions {interactions} --out {bot}")
+    options = {"interactions.csv": "--interactions", "train.csv": "--interactions", "valid.csv": "--validation"}
+    given = [part for name in rows if name in options for part in (options[name], out / name)]
+    print("Next:", shlex.join(map(str, ["convrec", "build", out / "items.csv", *given, "--out", out / "bot"])))

@@ -1,10 +1,16 @@
 """`convrec data get`: public data sets as an ordinary catalog and interactions file."""
 
 from convrec.errors import ConvrecError, choices_for
-from convrec_data.public import goodbooks, movielens
+from convrec_data.public import goodbooks, movielens, multi_round
 from convrec_data.public.fetching import DataSet
 
-DATA_SETS = {"goodbooks": goodbooks.DATA_SET, "movielens": movielens.DATA_SET}
+DATA_SETS = {
+    "goodbooks": goodbooks.DATA_SET,
+    "lastfm": multi_round.LASTFM,
+    "lastfm-star": multi_round.LASTFM_STAR,
+    "movielens": movielens.DATA_SET,
+    "yelp-star": multi_round.YELP_STAR,
+}
 
 
 def find(name: str) -> DataSet:

@@ -2,19 +2,22 @@
 
 import hashlib
 import http.client
+import json
 import tempfile
 import urllib.request
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, TypeVar
 
 import polars as pl
 
 from convrec.building.progress import Progress, silent
-from convrec.catalog.sources import read_table
+from convrec.catalog.sources import read_bytes, read_table
 from convrec.errors import ConvrecError
 
+T = TypeVar("T")
 LICENCE = "LICENCE.txt"
 TIMEOUT_SECONDS = 30
 LARGEST_DOWNLOAD = 1 << 30
@@ -28,28 +31,48 @@ class Files:
 
     def find(self, pattern: str) -> Path | None:
         found = [*self.folder.rglob(pattern), *self.folder.rglob(f"{pattern}.gz")]
-        return min(found, key=lambda path: (len(path.parts), len(path.name), path), default=None)
+        found.sort(key=lambda path: (len(path.parts), len(path.name), path))
+        nearest = {path.parent for path in found if len(path.parts) == len(found[0].parts)}
+        if len(nearest) > 1:
+            folders = " and ".join(map(str, sorted(nearest)[:2]))
+            raise ConvrecError(f"{folders} both have a {pattern}; give --from the folder of one data set")
+        return next(iter(found), None)
 
     def read(self, pattern: str, *columns: str) -> pl.DataFrame:
-        if (path := self.find(pattern)) is None:
-            raise ConvrecError(f"{self.folder} has no {pattern}, so it is not a copy of this data set")
-        cells = read_table(path).cells
+        cells = read_table(path := self._needed(pattern)).cells
         if missing := [column for column in columns if column not in cells]:
             raise ConvrecError(f"{path} has no column {missing[0]!r}, so it is not this data set's file")
         return cells.select(columns)
 
+    def parse(self, pattern: str, take: Callable[[Any], T]) -> T:
+        """What `take` makes of a JSON file's content."""
+        content = read_bytes(path := self._needed(pattern))
+        try:
+            return take(json.loads(content))
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ConvrecError(f"{path} is not this data set's file ({error!r})") from None
+
+    def _needed(self, pattern: str) -> Path:
+        if (path := self.find(pattern)) is None:
+            raise ConvrecError(f"{self.folder} has no {pattern}, so it is not a copy of this data set")
+        return path
+
 
 @dataclass(frozen=True)
 class DataSet:
-    url: str
-    sha256: str
     licence: str
     convert: Callable[[Files], dict[str, pl.DataFrame]]
+    url: str = ""
+    sha256: str = ""
+    copy: str = ""
+    """Where to find a copy, if the publisher offers no archive to download."""
 
     def get(self, out: Path, local: Path | None = None, progress: Progress = silent) -> dict[str, int]:
         """Writes the files and the licence, and returns each file's number of rows. `local` is a folder or a zip."""
         if local and not local.exists():
             raise ConvrecError(f"{local} does not exist")
+        if not (local or self.url):
+            raise ConvrecError(f"this data set has no archive to download; get {self.copy}, and pass it as --from")
         try:
             with tempfile.TemporaryDirectory() as scratch:
                 tables = self.convert(Files(self._copy(local, Path(scratch), progress)))
