@@ -15,12 +15,13 @@ import torch
 ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "policies")]
 
-from convrec.evaluation.generated import FieldShape, GeneratedCatalog, generate  # noqa: E402
-from convrec.evaluation.metrics import play  # noqa: E402
-from convrec.evaluation.simulator import draw_users  # noqa: E402
 from convrec.recommender.graph import Graph  # noqa: E402
 from convrec.recommender.recommender import Recommender  # noqa: E402
 from convrec.settings import Settings  # noqa: E402
+from convrec.simulation.generated import FieldShape, GeneratedCatalog, generate  # noqa: E402
+from convrec.simulation.habits import Habits  # noqa: E402
+from convrec.simulation.simulator import Round, play  # noqa: E402
+from convrec.simulation.users import Crowd  # noqa: E402
 from convrec_policies.graph_dqn import GraphDQN  # noqa: E402
 
 SHAPES = [
@@ -30,7 +31,7 @@ SHAPES = [
     FieldShape(8),
     FieldShape(5),
 ]
-CELLS = {"cpu": 4_000_000, "cuda": 256_000_000}
+CELLS = {"cpu": 1_200_000, "cuda": 256_000_000}
 """Conversations times items in one batch."""
 SECONDS = 3
 
@@ -40,12 +41,13 @@ def turns_a_second(catalog: GeneratedCatalog, device: torch.device) -> tuple[int
     recommender, policy = Recommender(Graph(catalog.layout, device), catalog.vectors, settings), GraphDQN(settings)
     batch = max(1, min(4096, CELLS[device.type] // len(catalog.vectors)))
     prior = catalog.priors(batch, keenness=5, seed=0).to(device)
-    users = draw_users(recommender, prior, seed=0)
-    play(policy, recommender, prior, users)  # warms up
+    crowd = Crowd(recommender, Habits())
+    conversations = Round(crowd, prior, crowd.drawn(prior, torch.arange(batch, device=device)))
+    play(policy, conversations)  # warms up
     turns, started = 0, time.perf_counter()
     while time.perf_counter() - started < SECONDS:
         # Reading the count waits for the GPU.
-        turns += int(play(policy, recommender, prior, users).turns.clamp(max=settings.horizon).sum())
+        turns += int(play(policy, conversations).played.sum())
     return batch, turns / (time.perf_counter() - started)
 
 

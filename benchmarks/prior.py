@@ -13,39 +13,37 @@ from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
-import scipy.sparse
 import torch
 
 from convrec.building import folder
-from convrec.building.priors import fit_prior, load_prior, split, usable_popularity
-from convrec.catalog.interactions import DISLIKE, LIKE, NEUTRAL, Interactions
+from convrec.building.priors import fit_prior, load_prior, usable_popularity
+from convrec.catalog.interactions import LIKE, Interactions
 from convrec.recommender.calibration import calibrate
-from convrec.recommender.prior import FEATURES, SHIPPED_WEIGHTS, Blend
-from convrec.recommender.signals import SIMILARITIES, Signals, factorise
+from convrec.recommender.prior import SHIPPED_WEIGHTS, Blend, Items
+from convrec.recommender.signals import SIMILARITIES
 
 CPU = torch.device("cpu")
 STIFFNESS = 2000
 """Strong, because weights that play correlated signals against each other don't carry over to other catalogs."""
+CONTENT = [f"{side} {name}" for side in ("liked", "disliked") for name in ("attributes", "text")]
+COLLABORATIVE = [f"{side} {name}" for side in ("liked", "disliked") for name in SIMILARITIES]
 
 
 def write_shipped(bot: folder.BotFolder) -> None:
-    catalog, vectors, people = bot.catalog, bot.tensors.vectors.float(), split(bot.catalog, bot.interactions, None)
-    nobody = scipy.sparse.csr_array((0, len(catalog.ids)))
+    catalog, everyone = bot.catalog, bot.interactions.history(bot.catalog, bot.interactions.users)
     cases = {
-        "with interactions": (usable_popularity(catalog, bot.interactions), people.liked),
-        "without": (catalog.popularity, nobody),
+        "with interactions": (usable_popularity(catalog, everyone), ["likes", "never liked", *COLLABORATIVE]),
+        "without": (catalog.popularity, CONTENT),
     }
     weights = {}
-    for name, (popularity, likes) in cases.items():
-        signals = Signals(catalog.layout, vectors, popularity, likes, factorise(likes), CPU)
-        blend = calibrate(Blend(), signals, people, hidden=False, stiffness=STIFFNESS)
-        weights[name] = {
-            part: {feature: round(weight, 3) for feature, weight in zip(features, tensor.tolist(), strict=True)}
-            for part, features, tensor in (
-                ("linear", FEATURES, blend.linear),
-                ("likeness", SIMILARITIES, blend.likeness),
-            )
+    for name, (popularity, features) in cases.items():
+        items = Items(catalog.layout, bot.tensors.vectors.float(), popularity)
+        blend = calibrate(Blend(), items, everyone, CPU, ["popularity column", "attribute count", *features], STIFFNESS)
+        parts = {
+            "linear": blend.linear_weights(),
+            "likeness": dict(zip(SIMILARITIES, blend.likeness.tolist(), strict=True)),
         }
+        weights[name] = {part: {key: round(value, 3) for key, value in own.items()} for part, own in parts.items()}
     SHIPPED_WEIGHTS.write_text(json.dumps(weights, indent=1) + "\n")
 
 
@@ -54,18 +52,15 @@ def measure(bot: folder.BotFolder) -> None:
     lots = pl.Series(torch.rand(len(pairs), generator=torch.Generator().manual_seed(1)).numpy())
     aside = (lots < 0.2) & (pairs["opinion"] == LIKE)
     known, test = Interactions(pairs.filter(~aside)), Interactions(pairs.filter(aside))
-    _, blend, factors, popularity = fit_prior(catalog, bot.tensors.vectors, known, None, CPU)
+    blend, factors, popularity = fit_prior(catalog, bot.tensors.vectors, known, CPU)
     tensors = replace(bot.tensors, blend=blend, factors=factors, popularity=popularity)
     prior = load_prior(replace(bot, interactions=known, tensors=tensors), CPU)
 
-    def dense(interactions: Interactions, *opinions: int) -> torch.Tensor:
-        return torch.tensor(interactions.matrix(catalog, users, *opinions).toarray())
-
-    liked, had, targets = dense(known, LIKE), dense(known, LIKE, NEUTRAL, DISLIKE), dense(test, LIKE)
-    by_popularity = ((liked.sum(0) + 0.5).log() - 15 * had).log_softmax(1)
+    history, later = (part.history(catalog, users).dense(slice(None), CPU) for part in (known, test))
+    targets, by_popularity = later.liked, ((history.liked.sum(0) + 0.5).log() - 15 * history.had).log_softmax(1)
     print(f"{int(targets.sum()):,} likes set aside\n")
     print("| Prior | Log likelihood | In the top 10 | Predicted |\n|---|---|---|---|")
-    for name, scores in (("Popularity", by_popularity), ("Blend", prior.of(liked, dense(known, DISLIKE), had))):
+    for name, scores in (("Popularity", by_popularity), ("Blend", prior.of(history))):
         top, total = scores.topk(10), targets.sum()
         hits, predicted = targets.gather(1, top.indices).sum(), top.values.exp().sum(1) @ targets.sum(1)
         print(f"| {name} | {(scores * targets).sum() / total:.2f} | {hits / total:.1%} | {predicted / total:.1%} |")

@@ -4,19 +4,17 @@ import os
 import re
 import threading
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any, Self
 
 import torch
 
-from convrec.building import folder
-from convrec.building.config import CONFIG, config_of
-from convrec.building.locate import locate
+from convrec.building.config import config_of
+from convrec.building.locate import Opened, open_bot
+from convrec.building.policies import load_policy
 from convrec.building.priors import load_prior
 from convrec.building.progress import Progress, silent
 from convrec.dialogue.compiler import Compiler
 from convrec.dialogue.conductor import Conductor
-from convrec.dialogue.policies import load_policy
 from convrec.dialogue.replies import Responder
 from convrec.dialogue.requests import Request, parse_feedback, parse_request
 from convrec.dialogue.turn import Dialogue
@@ -25,7 +23,6 @@ from convrec.errors import BadRequest, ConvrecError
 from convrec.recommender.graph import Graph
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.tensors import choose_device
-from convrec.settings import Settings
 from convrec.state import Feedback, State
 from convrec.store.conversations import Conversation, Turn
 from convrec.store.database import IN_MEMORY, open_database
@@ -40,9 +37,10 @@ LOCKS = 64
 class Bot:
     """Safe to share between threads, and several processes may share one database."""
 
-    def __init__(self, stored: folder.BotFolder, name: str, settings: Settings, database_url: str) -> None:
+    def __init__(self, opened: Opened, database_url: str) -> None:
+        stored, name, settings = opened.stored, opened.name, opened.settings
         self.name, self.settings, self.catalog = name, settings, stored.catalog
-        policy, device = load_policy(settings), choose_device(settings.device)
+        policy, device = load_policy(opened.path, settings), choose_device(settings.device)
         self._engine = open_database(database_url)
         encoder = load_encoder(device)
         if not same_encoder(stored.tensors.probe, encoder.probe):
@@ -77,18 +75,9 @@ class Bot:
         Conversations go to `database_url`, or else to CONVREC_DATABASE_URL, or else stay in memory. Any other
         keyword is a setting, and overrides bot.toml. Raises `ConvrecError` with the cause.
         """
-        load_policy(Settings().updated(settings))  # a mistyped setting shouldn't wait for a build
-        if "://" in str(path):
-            raise ConvrecError("a database is built first: convrec build URL --table NAME --out FOLDER")
-        found = locate(None if path is None else Path(path), progress)
-        stored = folder.read(found)
-        config = config_of(stored.document)
-        try:
-            configured = Settings().updated(config.settings)
-        except ConvrecError as error:
-            raise ConvrecError(f"{found / CONFIG}: {error}") from None
-        url = database_url or os.environ.get("CONVREC_DATABASE_URL") or IN_MEMORY
-        return cls(stored, config.name or found.resolve().name, configured.updated(settings), url)
+        return cls(
+            open_bot(path, settings, progress), database_url or os.environ.get("CONVREC_DATABASE_URL") or IN_MEMORY
+        )
 
     def send(self, conversation: str, text: str | None = None, **request: Any) -> Json:
         """One turn. Give `text`, `option` or `feedback`, and optionally `user` and `message_id`.

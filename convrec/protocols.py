@@ -3,10 +3,15 @@
 Items, rows, fields and attributes are positions in the graph here, and -1 pads a short line.
 """
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from torch import Tensor
+
+if TYPE_CHECKING:
+    from convrec.recommender.recommender import Recommender
+    from convrec.simulation.simulator import Round
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,8 @@ class Evidence:
     """(conversations, rows): 0 meets every hard wish. Each broken wish adds 2, and any unknown sets the low bit."""
     closed: Tensor
     """(conversations, attributes): not to be asked about."""
+    refused: Tensor
+    """(conversations, any number): the items that were listed and turned down."""
     last_field: Tensor
     """(conversations,): the field of the question asked a turn ago."""
     outcomes: Tensor
@@ -57,6 +64,8 @@ class Questions:
 
 @dataclass(frozen=True)
 class Observation:
+    recommender: "Recommender"
+    """With the catalog as its `graph`, for a policy that works out questions or lists of its own."""
     evidence: Evidence
     belief: Belief
     questions: Questions
@@ -95,3 +104,16 @@ class Policy(Protocol):
     """What `Actions.values` measures, for the label of a plot."""
 
     def act(self, observations: Observation) -> Actions: ...
+
+
+@runtime_checkable
+class Learner(Policy, Protocol):
+    """A policy that `convrec train` can improve. Its weights are all that it carries from one epoch to the next."""
+
+    def weights(self) -> dict[str, Tensor]:
+        """A copy."""
+
+    def load(self, weights: Mapping[str, Tensor]) -> None: ...
+
+    def learn(self, rounds: Iterable["Round"], progress: float) -> None:
+        """One epoch, on these batches of simulated users. `progress` runs from 0 in the first to 1 in the last."""

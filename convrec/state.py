@@ -174,6 +174,8 @@ class Feedback(Stated):
 
     remove: Stated = Stated()
     answer: tuple[str, ...] | None = None
+    unsure: bool = False
+    """They don't know the answer to the open question."""
     reject: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     """Previewed items that "more" passes over."""

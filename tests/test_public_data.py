@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import json
+import shlex
 import threading
 import zipfile
 from dataclasses import replace
@@ -78,7 +80,7 @@ def test_a_wrong_checksum_a_failed_download_and_a_wrong_copy_write_nothing(publi
         "checksum": lambda out: replace(published, sha256="0" * 64).get(out),
         "pass --from": lambda out: replace(published, url=published.url + ".gone").get(out),
         "has no movies.csv": lambda out: published.get(out, tmp_path / "empty"),
-        "choose from goodbooks, movielens": lambda out: find("netflix"),
+        "choose from goodbooks, lastfm": lambda out: find("netflix"),
     }
     for named, attempt in attempts.items():
         with pytest.raises(ConvrecError, match=named):
@@ -91,3 +93,65 @@ def test_a_file_of_the_owners_is_not_overwritten(published, saved, tmp_path):
     with pytest.raises(ConvrecError, match="exists and differs"):
         published.get(tmp_path, tmp_path / "ml.zip")
     assert mine.read_text() == "my own"
+
+
+def published_layout(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+    return folder
+
+
+def named(*names):
+    return {str(number): {"real_name": [name]} for number, name in enumerate(names)}
+
+
+LASTFM = {
+    "graph/item_dict.json": {
+        "0": {"feature_index": [0, 1]},
+        "1": {"feature_index": [2]},
+        "2": {"feature_index": [3, 4]},
+    },
+    "names/item_reverse_map.json": named("+1", "Band", "Duo"),
+    "names/tag_reverse_map.json": named("synth pop", "synthpop", "unknown", "ballad", "ballads"),
+    "pairs/review_dict_train.json": {"0": [0], "1": [1]},
+    "pairs/review_dict_valid.json": {"0": [1]},
+    "pairs/review_dict_test.json": {"0": [2], "1": [0, 2]},
+}
+
+
+def test_a_benchmark_keeps_every_tag_apart_and_goes_on_to_build_and_evaluate(tmp_path):
+    out, runner = tmp_path / "out", CliRunner()
+    copy = published_layout(tmp_path / "copy", LASTFM)
+    printed = runner.invoke(app, ["data", "get", "lastfm-star", "--from", str(copy), "--out", str(out)]).output
+    runner.invoke(app, shlex.split(printed.partition("Next: convrec")[2]), catch_exceptions=False)
+    bot = Bot.load(out / "bot")
+    assert (len(bot.catalog.attributes), bot.catalog.titles) == (5, ["+1", "Band", "Duo"])
+    assert bot.dialogue.compiler.history("0") == ["0", "1"]
+    measured = runner.invoke(app, ["evaluate", str(out / "bot"), "--targets", str(out / "test.csv"), "--json"])
+    assert json.loads(measured.stdout)["conversations"] == 3
+
+
+def test_without_a_train_split_the_valid_split_is_divided_and_the_test_split_stays_whole(tmp_path):
+    files = {
+        "item_dict-original_tag.json": {str(n): {"feature_index": [0, 1]} for n in range(200)},
+        "second-layer_oringinal_tag_map.json": {"city_0": 0, "category_Pizza": 1},
+        "review_dict_valid.json": {"0": list(range(150))},
+        "review_dict_test.json": {"0": list(range(150, 200))},
+    }
+    rows = find("yelp-star").get(tmp_path / "out", published_layout(tmp_path / "copy", files))
+    assert (rows["train.csv"] + rows["valid.csv"], rows["test.csv"]) == (150, 50) and 15 < rows["valid.csv"] < 45
+    assert (tmp_path / "out" / "items.csv").read_text().splitlines()[1].endswith(",Pizza|city 0")
+
+
+def test_a_benchmark_needs_a_copy_of_itself_alone(tmp_path):
+    def get(local):
+        find("lastfm").get(tmp_path / "out", local)
+
+    with pytest.raises(ConvrecError, match="pass it as --from"):
+        get(None)
+    with pytest.raises(ConvrecError, match="not this data set's file"):
+        get(published_layout(tmp_path / "copies" / "a", LASTFM | {"graph/item_dict.json": [1]}))
+    published_layout(tmp_path / "copies" / "b", LASTFM)
+    with pytest.raises(ConvrecError, match="the folder of one data set"):
+        get(tmp_path / "copies")

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -29,6 +29,7 @@ from convrec.catalog.roles import infer_noun, infer_roles
 from convrec.catalog.sources import Source, read_bytes
 from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
+from convrec.recommender.prior import FEATURES
 from convrec.recommender.tensors import choose_device
 from convrec.understanding.encoder import encoder_source, load_encoder
 
@@ -39,7 +40,7 @@ class Sources:
     interactions: Path | None = None
     """By default, those that the bot already has."""
     validation: Path | None = None
-    """Interactions to calibrate on. By default, a slice of `interactions`."""
+    """Later interactions, which the prior is fitted to predict. By default, it predicts slices of `interactions`."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Roles by column name, where inference gets them wrong."""
     labels: Mapping[str, str] = field(default_factory=dict)
@@ -58,12 +59,18 @@ class _Existing:
 
 def build(sources: Sources, out: Path, progress: Progress = silent) -> tuple[Manifest, bool]:
     """Makes or updates the bot. Returns what was understood, and whether anything had to be done."""
-    out = out.resolve()
+    with writing(out):
+        return _build(sources, out.resolve(), progress)
+
+
+@contextmanager
+def writing(out: Path) -> Iterator[None]:
+    """One process at a time writes to a bot's folder."""
     try:
-        with FileLock(user_cache_path("convrec") / "locks" / digest(str(out).encode())):
-            return _build(sources, out, progress)
+        with FileLock(user_cache_path("convrec") / "locks" / digest(str(out.resolve()).encode())):
+            yield
     except OSError as error:
-        raise ConvrecError(f"the bot cannot be written to {out}: {error}") from None
+        raise ConvrecError(f"the bot cannot be written to {out.resolve()}: {error}") from None
 
 
 def digest(content: bytes) -> str:
@@ -75,7 +82,7 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
     given = _owners_roles(old, table, sources.columns)
     roles = infer_roles(table, given)
 
-    made_of = [version("convrec"), encoder_source(), _digest_of(table), roles, table.notes]
+    made_of = [version("convrec"), folder.FORMAT, encoder_source(), _digest_of(table), roles, table.notes]
     fingerprint = digest(json.dumps(made_of).encode())
     files = (sources.interactions, sources.validation)
     of_interactions = " ".join(digest(read_bytes(path)) if path else "" for path in files)
@@ -104,7 +111,8 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
     encoder = load_encoder(device)
     vectors, digests = embed(catalog.descriptions(), encoder, old.tensors, progress)
     progress("Fitting the prior", 0, 1)
-    everything, blend, factors, popularity = fit_prior(catalog, vectors, known, validation, device)
+    everything = known.followed_by(validation) if validation else known
+    blend, factors, popularity = fit_prior(catalog, vectors, everything, device)
     progress("Fitting the prior", 1, 1)
 
     owned = {column.casefold() for column in given}
@@ -116,6 +124,7 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
         summary=[_summary(table, catalog, column) for column in roles],
         items=len(catalog.ids),
         notes=notes,
+        features=list(FEATURES),
     )
     write_columns(document, manifest.summary)
     tensors = Tensors(vectors, digests, encoder.probe, factors, popularity, blend)
@@ -140,9 +149,9 @@ def _existing(out: Path) -> _Existing:
     with suppress(DamagedBot):
         old.manifest = folder.read_manifest(out) if (out / folder.MANIFEST).exists() else None
     with suppress(DamagedBot):
-        old.pairs = folder.read_frame(out, folder.INTERACTIONS)
+        old.pairs = folder.read_pairs(out)
         folder.read_frame(out, folder.ROWS)
-        old.tensors = folder.read_tensors(out)
+        old.tensors = folder.read_tensors(out, old.manifest) if old.manifest else None
     return old
 
 

@@ -22,9 +22,15 @@ from convrec.catalog.interactions import Interactions
 from convrec.errors import ConvrecError
 from convrec.recommender.prior import Blend
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, ROWS, INTERACTIONS, TENSORS = "manifest.json", "rows.parquet", "interactions.parquet", "tensors.safetensors"
 FILES = (CONFIG, MANIFEST, ROWS, INTERACTIONS, TENSORS)
+FORMAT_1_FEATURES = [
+    "likes", "never liked", "popularity column", "attribute count",
+    "liked item neighbours", "liked user neighbours", "liked factors", "liked attributes", "liked text",
+    "disliked item neighbours", "disliked user neighbours", "disliked factors", "disliked attributes", "disliked text",
+    "history length",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,8 @@ class Manifest:
     summary: list[dict[str, Any]]
     items: int
     notes: list[str]
+    features: list[str]
+    """Those that the blend's weights are for, in order."""
     format: int = FORMAT
 
 
@@ -75,14 +83,20 @@ def read_manifest(path: Path) -> Manifest:
         content = json.loads((path / MANIFEST).read_text(encoding="utf-8"))
         if content["format"] > FORMAT:
             raise ConvrecError(f"{path} was built by a newer convrec (format {content['format']}); upgrade to open it")
-        return Manifest(**content)
+        return Manifest(**(content | {"features": FORMAT_1_FEATURES} if content["format"] == 1 else content))
 
 
-def read_tensors(path: Path) -> Tensors:
+def read_tensors(path: Path, manifest: Manifest) -> Tensors:
     with _undamaged(path):
-        tensors, blend = load((path / TENSORS).read_bytes()), Blend()
-        blend.load_state_dict({name: tensors.pop(f"blend.{name}") for name in blend.state_dict()})
-        return Tensors(**tensors, blend=blend)
+        tensors = load((path / TENSORS).read_bytes())
+        weights = {name: tensors.pop(f"blend.{name}") for name in Blend().state_dict()}
+        return Tensors(**tensors, blend=Blend.stored(weights, manifest.features))
+
+
+def read_pairs(path: Path) -> pl.DataFrame:
+    """Format 1 did not tell recent interactions from others."""
+    pairs = read_frame(path, INTERACTIONS)
+    return pairs if "recent" in pairs else pairs.with_columns(recent=False)
 
 
 def read_frame(path: Path, name: str) -> pl.DataFrame:
@@ -92,7 +106,7 @@ def read_frame(path: Path, name: str) -> pl.DataFrame:
 
 def read(path: Path) -> BotFolder:
     manifest, document = read_manifest(path), read_document(path)
-    config, rows, pairs = config_of(document), read_frame(path, ROWS), read_frame(path, INTERACTIONS)
+    config, rows, pairs = config_of(document), read_frame(path, ROWS), read_pairs(path)
     with _undamaged(path):
         catalog = Catalog([config.applied_to(Field(**field)) for field in manifest.fields], rows, config.noun)
     written = {name.casefold(): role for name, role in config.columns.items()}
@@ -101,7 +115,7 @@ def read(path: Path) -> BotFolder:
         if config.columns.get(name, written.get(name.casefold(), field.role)) != field.role:
             raise ConvrecError(f"{path / CONFIG} changes the role of {name!r}; run convrec build again to apply that")
     config.warn_of_strays(catalog, path / CONFIG)
-    return BotFolder(document, manifest, catalog, Interactions(pairs), read_tensors(path))
+    return BotFolder(document, manifest, catalog, Interactions(pairs), read_tensors(path, manifest))
 
 
 def write(path: Path, bot: BotFolder) -> None:
@@ -131,7 +145,15 @@ def write(path: Path, bot: BotFolder) -> None:
 def _undamaged(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, KeyError, TypeError, SafetensorError, pl.exceptions.PolarsError) as error:
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        SafetensorError,
+        pl.exceptions.PolarsError,
+    ) as error:
         raise DamagedBot(f"the bot in {path} is damaged ({error}); build it again") from None
 
 

@@ -1,12 +1,43 @@
 """What BOT on a command line means: a bot folder, a catalog file, or nothing for the built-in catalog."""
 
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from convrec.building import folder
 from convrec.building.build import Sources, build, digest
+from convrec.building.config import CONFIG, config_of
+from convrec.building.policies import installed_policy
 from convrec.building.progress import Progress
+from convrec.errors import ConvrecError
+from convrec.settings import Settings
+
+
+@dataclass(frozen=True)
+class Opened:
+    path: Path
+    stored: folder.BotFolder
+    name: str
+    settings: Settings
+
+
+def open_bot(path: str | os.PathLike[str] | None, settings: Mapping[str, object], progress: Progress) -> Opened:
+    """`settings` override those of bot.toml."""
+    installed_policy(Settings().updated(settings).policy)  # a mistyped setting shouldn't wait for a build
+    if "://" in str(path):
+        raise ConvrecError("a database is built first: convrec build URL --table NAME --out FOLDER")
+    found = locate(None if path is None else Path(path), progress)
+    stored = folder.read(found)
+    config = config_of(stored.document)
+    try:
+        configured = Settings().updated(config.settings)
+    except ConvrecError as error:
+        raise ConvrecError(f"{found / CONFIG}: {error}") from None
+    return Opened(found, stored, config.name or found.resolve().name, configured.updated(settings))
 
 
 def locate(path: Path | None, progress: Progress) -> Path:

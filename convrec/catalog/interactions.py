@@ -17,18 +17,19 @@ from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
 from convrec.language import load
 from convrec.language.words import header_words
+from convrec.recommender.prior import History
 
 LIKE, NEUTRAL, DISLIKE = 1, 0, -1
 LIKED_ABOVE, DISLIKED_BELOW = 0.6, 0.45
 """Shares of the rating scale: of five stars, 3.5 is a like, 3 is neither and 2.5 is a dislike."""
 FEWEST_MATCHED = 0.05
-SCHEMA = pl.Schema({"user": pl.String(), "item": pl.String(), "opinion": pl.Int8()})
+SCHEMA = pl.Schema({"user": pl.String(), "item": pl.String(), "opinion": pl.Int8(), "recent": pl.Boolean()})
 
 
 @dataclass(frozen=True)
 class Interactions:
     pairs: pl.DataFrame
-    """user, item, opinion: one row for each pair, sorted, so that the file's order carries no signal."""
+    """One row for each pair, sorted, so that the file's order carries no signal. The validation file's are recent."""
 
     @classmethod
     def merged(cls, *frames: pl.DataFrame) -> "Interactions":
@@ -50,22 +51,43 @@ class Interactions:
         start, count = self._spans.get(user or "", (0, 0))
         return dict(self.pairs.slice(start, count).select("item", "opinion").iter_rows())
 
-    def matrix(self, catalog: Catalog, users: list[str], *opinions: int) -> Any:
-        """Sparse (users, items) of ones, where a user holds one of these opinions."""
-        pairs = self.pairs.filter(pl.col("opinion").is_in(opinions))
+    def followed_by(self, later: "Interactions") -> "Interactions":
+        return self.merged(self.pairs.with_columns(recent=False), later.pairs.with_columns(recent=True))
+
+    def recent_of(self, user: str | None) -> list[str]:
+        """The items that the user liked recently."""
+        pairs = self.pairs.slice(*self._spans.get(user or "", (0, 0)))
+        return pairs.filter("recent", opinion=LIKE)["item"].to_list()
+
+    def history(self, catalog: Catalog, users: list[str]) -> History:
+        """Sparse matrices with a line for each of these users."""
+        pairs = self.pairs.filter(pl.col("user").is_in(users))
         lines = pairs["user"].cast(pl.Enum(users)).to_physical().to_numpy()
         items = pairs["item"].cast(pl.Enum(catalog.ids)).to_physical().to_numpy()
-        ones = np.ones(len(pairs), np.float32)
-        return scipy.sparse.csr_array((ones, (lines, items)), shape=(len(users), len(catalog.ids)))
+
+        def matrix(chosen: Any) -> Any:
+            cells = (np.ones(chosen.sum(), np.float32), (lines[chosen], items[chosen]))
+            return scipy.sparse.csr_array(cells, shape=(len(users), len(catalog.ids)))
+
+        opinion, recent = pairs["opinion"].to_numpy(), pairs["recent"].to_numpy()
+        return History(*map(matrix, (opinion == LIKE, (opinion == LIKE) & recent, opinion == DISLIKE, opinion <= LIKE)))
 
 
-def read_interactions(path: Path, catalog: Catalog, skus: Mapping[str, str] | None = None) -> tuple[Interactions, str]:
-    """The interactions with the catalog's items, and a note on how many rows matched."""
+def read_interactions(
+    path: Path, catalog: Catalog, skus: Mapping[str, str] | None = None, anonymous: bool = False
+) -> tuple[Interactions, str]:
+    """The interactions with the catalog's items, and a note on how many rows matched.
+
+    With `anonymous`, a file may lack users, and each of its rows is then a stranger's.
+    """
     if not catalog.having("id"):
         raise ConvrecError(f"the catalog has no id column for {path} to refer to; pass --column NAME=id")
     table = read_table(path)
     language = load("columns")["interactions"]
     user = _column(table, language["user"], unless=language["rating"])
+    if user is None and anonymous:
+        user = "convrec:stranger"
+        table = table.with_columns([pl.Series(user, [f"{user} {row}" for row in range(len(table.cells))])])
     if user is None:
         raise ConvrecError(f"{path} has no column that names the users; call one 'user'")
     rating = _column(table, language["rating"])
@@ -76,7 +98,8 @@ def read_interactions(path: Path, catalog: Catalog, skus: Mapping[str, str] | No
         raise table.error(blank[0], f"the row has no {user!r}")
 
     opinions = _opinions(table, rating) if rating else pl.repeat(LIKE, len(table.cells), eager=True)
-    pairs = pl.DataFrame({"user": table.cells[user], "item": table.cells[item], "opinion": opinions}).cast(SCHEMA)
+    pairs = pl.DataFrame({"user": table.cells[user], "item": table.cells[item], "opinion": opinions, "recent": False})
+    pairs = pairs.cast(SCHEMA)
     if (time := _column(table, language["time"])) and time not in (user, item, rating):
         moments = table.cells[time].cast(pl.Float64, strict=False)
         pairs = pairs.sort(table.cells[time] if moments.has_nulls() else moments, maintain_order=True)

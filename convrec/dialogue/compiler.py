@@ -11,7 +11,7 @@ from convrec.catalog.interactions import DISLIKE, LIKE, Interactions
 from convrec.dialogue.verdicts import Judge
 from convrec.protocols import Evidence
 from convrec.recommender import evidence as updates
-from convrec.recommender.prior import Prior
+from convrec.recommender.prior import History, Prior
 from convrec.recommender.recommender import Recommender
 from convrec.recommender.tensors import marks
 from convrec.state import About, Answer, Attribute, Bounds, Has, Indifferent, Lacks, State, Wish, Within, Word
@@ -23,6 +23,8 @@ AVERSION = 0.15
 """A disliked item pushes its like down by this share of what asking for them would lift them."""
 DISTANCE_COST = 4.0
 """What a near miss loses in log probability for lying a standard deviation outside a range."""
+MOST_REFUSED = 100
+"""The items refused before these stay ruled out, but no longer say anything about their like."""
 CACHED_CELLS = 5_000_000
 
 
@@ -54,6 +56,7 @@ class Compiler:
             evidence = self._answered(evidence, answer)
 
         evidence = updates.rule_out(evidence, graph, judge.items((*excluded(state), *state.passed)))
+        evidence = updates.refuse(evidence, graph, judge.items((*state.rejected, *state.passed)[-MOST_REFUSED:]))
         outcomes = torch.tensor([state.outcomes], dtype=torch.long, device=graph.device)
         return replace(evidence, outcomes=outcomes, last_field=self._field(state.last_field))
 
@@ -87,9 +90,7 @@ class Compiler:
         if answer.picked is not None:
             picked = torch.tensor([[value in answer.picked for value in question.values]], device=graph.device)
             return updates.answer(evidence, graph, self._settings, offered, picked)
-        if len(question.values) > 1:
-            return updates.close_field(evidence, graph, self._field(question.field))
-        return updates.close(evidence, graph, offered)
+        return updates.pass_over(evidence, graph, offered)
 
     def _is_current(self, answer: Answer) -> bool:
         """False if the bot was since rebuilt or set otherwise. The answer's wishes then count as stated."""
@@ -100,8 +101,9 @@ class Compiler:
 
     def _person(self, user: str | None, also_liked: tuple[str, ...]) -> Tensor:
         """(1, items): the log prior."""
-        liked = self._profile([*self.history(user, LIKE), *also_liked])
-        return self._prior.of(liked, self._profile(self.history(user, DISLIKE)), self._profile(self.history(user)))
+        liked, recent = [*self.history(user, LIKE), *also_liked], [*self._interactions.recent_of(user), *also_liked]
+        profiles = map(self._profile, (liked, recent, self.history(user, DISLIKE), self.history(user)))
+        return self._prior.of(History(*profiles))
 
     def _likes(self, anchors: tuple[str, ...], disliked: tuple[str, ...]) -> Tensor:
         """(1, items): the log likelihood of what was liked in this search, and of what was disliked."""

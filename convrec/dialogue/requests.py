@@ -93,6 +93,7 @@ class _Inspect(_Shape):
 
 class _Feedback(_Stated):
     answer: list[Text] | None = None
+    unsure: bool = False
     reject: list[Text] = []
     remove: _Stated = _Stated()
     show: int | None = pydantic.Field(None, ge=1)
@@ -128,6 +129,8 @@ def parse_request(content: Any) -> Request:
 
 def parse_feedback(content: dict[str, Any], catalog: Catalog, state: State) -> Feedback:
     given, names = _validated(_Feedback, content, "feedback"), _Names(catalog)
+    if given.unsure and state.question is None:
+        raise BadRequest("there is no open question to be unsure about", "no-question")
     inspect, remove = given.inspect, names.stated(given.remove, removing=True)
     if "sort" in content and given.sort is None:
         remove = replace(remove, wishes=(*remove.wishes, *(wish for wish in state.wishes if isinstance(wish, Sort))))
@@ -135,6 +138,7 @@ def parse_feedback(content: dict[str, Any], catalog: Catalog, state: State) -> F
         **vars(names.stated(given)),
         remove=remove,
         answer=None if given.answer is None else _answer(given.answer, state.question),
+        unsure=given.unsure,
         reject=names.items(given.reject),
         show=given.show,
         inspect=names.items(inspect.items) if inspect else (),

@@ -1,1 +1,1 @@
-"""Simulated users, and the measures of how a policy fares with them."""
+"""Trying a bot on simulated users: evaluating its policies, and training them."""

@@ -8,7 +8,6 @@ from torch import Tensor
 from convrec.protocols import Belief, Evidence
 from convrec.recommender.evidence import OUT
 from convrec.recommender.graph import Graph
-from convrec.recommender.tensors import group_max
 
 SPAN = 300.0
 """Log weights are kept within this of the best, so that no soft evidence lifts a row over a better tier."""
@@ -24,27 +23,30 @@ def believe(graph: Graph, evidence: Evidence) -> Belief:
     rows *= evidence.tier.amin(1, keepdim=True) < OUT
     ranking = row_ranking
     if graph.has_variants:
-        peak = group_max(row_ranking, graph.row_item, graph.items)
+        peak = graph.best_row(row_ranking)
         ranking = peak + graph.sum_rows((row_ranking - graph.to_rows(peak)).exp()).log()
-    return Belief(graph.sum_rows(rows), rows, ranking, row_ranking, left=graph.any_row(evidence.tier == 0).sum(1))
+    return Belief(
+        graph.sum_rows(rows), rows, ranking, row_ranking, left=graph.any_row(~evidence.tier.bool()).count_nonzero(1)
+    )
 
 
 def sort_by(graph: Graph, evidence: Evidence, belief: Belief, numbers: Tensor) -> Belief:
     """Rank each tier by a (rows,) number instead, lowest first and unknown last. Probability breaks ties."""
     place = numbers.nan_to_num(torch.inf).unique(return_inverse=True)[1].double()
     row_ranking = _by_tier(-SPAN * (place + 0.5 * (1 - belief.rows.double())) / (place.max() + 1), evidence.tier)
-    return replace(belief, row_ranking=row_ranking, ranking=group_max(row_ranking, graph.row_item, graph.items))
+    return replace(belief, row_ranking=row_ranking, ranking=graph.best_row(row_ranking))
 
 
 def best_rows(graph: Graph, belief: Belief, items: Tensor) -> Tensor:
     """The variant that stands for each of the (conversations, any number) items: the one that fits best."""
     if not graph.has_variants:
         return items
-    is_best = belief.row_ranking == graph.to_rows(group_max(belief.row_ranking, graph.row_item, graph.items))
+    is_best = belief.row_ranking == graph.to_rows(graph.best_row(belief.row_ranking))
     from_end = is_best * torch.arange(graph.rows, 0, -1, device=graph.device)
-    rows = graph.rows - group_max(from_end, graph.row_item, graph.items)
+    rows = graph.rows - graph.best_row(from_end)
     return rows.gather(1, items.clamp(min=0)).masked_fill(items < 0, -1)
 
 
 def _by_tier(weight: Tensor, tier: Tensor) -> Tensor:
-    return weight.sub(tier - tier.amin(1, keepdim=True), alpha=TIER_GAP).masked_fill_(tier >= OUT, 2 * NEVER)
+    above_best = tier - tier.amin(1, keepdim=True)
+    return weight.sub(above_best, alpha=TIER_GAP).sub_(tier & OUT, alpha=-2 * NEVER / OUT)

@@ -1,7 +1,7 @@
 """Fitting the prior's blend by the likelihood of held-out likes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -11,116 +11,131 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from convrec.recommender.prior import Blend, history_features
-from convrec.recommender.signals import GENERAL, SIMILARITIES, Signals
+from convrec.recommender.prior import FEATURES, GENERAL, Blend, History, Items, Prior
+from convrec.recommender.signals import SIMILARITIES
+from convrec.recommender.tensors import batches
 
-HELD_OUT_SHARE = 0.2
-MOST_PEOPLE, FEWEST_PEOPLE, MOST_SCORES = 1500, 200, 60_000_000
+FOLDS = 8
+"""Few likes are held out at a time, so that the signals are much as they will be with all of them."""
+ENOUGH_TARGETS, MOST_SCORES, FEWEST_PEOPLE = 12_000, 400_000_000, 200
 """Each person means scoring every item, so a large catalog is calibrated on fewer."""
-MOST_TARGETS = 64
-EXACT, SAMPLED = 384, 384
-"""A person's softmax runs over their targets and likeliest items exactly, and over a uniform sample of the rest."""
-CELLS = 1 << 20
-"""People times items scored at once."""
-STEPS = 60
-STIFFNESS = 10.0
+MOST_TARGETS, SAMPLED = 32, 320
+"""A person's softmax runs over their targets and a weighted sample of the other items."""
+HUNCHES = {"liked loyalty": 0.4, "recent likes": 0.4}
+"""Added to the starting blend for sampling only, so that the sample holds the items that will turn out likely."""
+STEPS, PEOPLE_A_STEP, LEARNING_RATE = 2000, 96, 0.03
+STRANGER_WEIGHT = 0.3
+STIFFNESS = 5.0
 """The pull towards the starting weights, in held-out likes: a few interactions move them little."""
 
 
 @dataclass(frozen=True)
-class People:
-    """Sparse (people, items) matrices of ones."""
-
-    liked: Any
-    disliked: Any
-    had: Any
-    """Everything in their history, whatever they thought of it."""
-    targets: Any
-    """The likes that are held out."""
-
-
-@dataclass(frozen=True)
 class _Sample:
-    history: Tensor
-    """(people, sampled items, FEATURES)"""
-    stranger: Tensor
-    """The same, as if they had no history."""
+    """Each tensor is (people, sampled items)."""
+
+    features: dict[str, Tensor]
     likeness: Tensor
-    """(people, sampled items, SIMILARITIES), to one item that they liked."""
+    """With a last dimension of SIMILARITIES, to one item that they liked."""
     log_count: Tensor
-    """(people, sampled items): the log of how many items each stands for."""
+    """The log of how many items each stands for."""
     targets: Tensor
 
 
-def hold_out(likes: Any, lots: Any) -> Any:
-    """A share of the likes, chosen by the items' lots and not by their positions."""
-    pairs = scipy.sparse.coo_array(likes)
-    draws = np.random.default_rng(0).random(likes.shape[0])[pairs.row]
-    held = (lots[pairs.col] * (1 + 1000 * draws) + draws) % 1 < HELD_OUT_SHARE
-    return scipy.sparse.csr_array((pairs.data[held], (pairs.row[held], pairs.col[held])), shape=likes.shape)
+def held_out(everyone: History, lots: Any, fold: int) -> Any:
+    """One fold of the recent likes or, if none is recent, of all. Chosen by the items' lots, not their positions."""
+    pairs = scipy.sparse.coo_array(everyone.recent if everyone.recent.nnz else everyone.liked)
+    draws = np.random.default_rng(0).random(pairs.shape[0])[pairs.row]
+    held = ((lots[pairs.col] * (1 + 1000 * draws) + draws) % 1 * FOLDS).astype(int) == fold
+    return scipy.sparse.csr_array((pairs.data[held], (pairs.row[held], pairs.col[held])), shape=pairs.shape)
 
 
 def calibrate(
-    start: Blend, signals: Signals, people: People, hidden: bool = True, stiffness: float = STIFFNESS
+    start: Blend,
+    items: Items,
+    everyone: History,
+    device: torch.device,
+    linear_in: Collection[str] | None = None,
+    stiffness: float = STIFFNESS,
 ) -> Blend:
-    """`signals` must not have seen the targets. Each person counts twice: as themselves, and as a stranger."""
-    rng = np.random.default_rng(0)
-    most = min(MOST_PEOPLE, max(FEWEST_PEOPLE, MOST_SCORES // signals.items))
-    chosen = rng.permutation(np.flatnonzero(people.targets.sum(1)))[:most]
-    blend = deepcopy(start).to(signals.device)
-    if not len(chosen):
+    """Each person counts twice: as themselves, and as a stranger. `linear_in` fits only those features' weights."""
+    blend = deepcopy(start).to(device)
+    if not (parts := list(_samples(blend, items, everyone, device))):
         return blend
-    batches = np.array_split(chosen, min(len(chosen), math.ceil(len(chosen) * signals.items / CELLS)))
-    generator = torch.Generator().manual_seed(0)
-    parts = [vars(_sample(signals, people, lines, generator)).values() for lines in batches]
-    sample = _Sample(*(torch.cat(column) for column in zip(*parts, strict=True)))
+    names = dict.fromkeys(name for part in parts for name in part.features if name in (linear_in or FEATURES))
+    features = {name: torch.cat([part.features.pop(name, 0 * part.targets) for part in parts]) for name in names}
+    likeness, log_count, targets = (
+        torch.cat([getattr(part, name) for part in parts]) for name in ("likeness", "log_count", "targets")
+    )
+    likeness *= likeness.new_tensor([f"liked {name}" in (linear_in or FEATURES) for name in SIMILARITIES])
 
-    def surprise(scores: Tensor) -> Tensor:
-        return ((scores + sample.log_count).logsumexp(1, keepdim=True) - scores)[sample.targets].sum()
+    def surprise(scores: Tensor, people: Tensor) -> Tensor:
+        return (((scores + log_count[people]).logsumexp(1, keepdim=True) - scores) * targets[people]).sum()
 
-    weights = [blend.linear, blend.hidden, blend.bias, blend.output] if hidden else [blend.linear]
-    count = int(sample.targets.sum())
-    _fit(weights, lambda: surprise(blend(sample.history)) + surprise(blend(sample.stranger)), stiffness, count)
-    stranger = blend(sample.stranger).detach()
-    _fit([blend.likeness], lambda: surprise(stranger + sample.likeness @ blend.likeness), stiffness, count)
+    def known_or_not(people: Tensor) -> Tensor:
+        known = {name: values[people] for name, values in features.items()}
+        unknown = {name: values for name, values in known.items() if name in GENERAL}
+        return surprise(blend(known), people) + STRANGER_WEIGHT * surprise(blend(unknown), people)
+
+    weights = [blend.linear] if linear_in else [blend.linear, blend.hidden, blend.bias, blend.output]
+    _fit(weights, known_or_not, len(targets), stiffness)
+    stranger = blend({name: values for name, values in features.items() if name in GENERAL}).detach()
+    _fit([blend.likeness], lambda p: surprise(stranger[p] + likeness[p] @ blend.likeness, p), len(targets), stiffness)
     return blend
 
 
-def _sample(signals: Signals, people: People, lines: Any, generator: torch.Generator) -> _Sample:
-    liked, disliked, had, targets = (
-        torch.tensor(matrix[lines].toarray(), dtype=torch.float32, device=signals.device)
-        for matrix in vars(people).values()
-    )
-    noise = torch.rand(liked.shape, generator=generator).to(signals.device)
+@torch.no_grad()
+def _samples(start: Blend, items: Items, everyone: History, device: torch.device) -> Iterator[_Sample]:
+    """Fold after fold, each with a prior that has not seen it, until there is enough."""
+    count, generator, rng = len(items.popularity), torch.Generator().manual_seed(0), np.random.default_rng(0)
+    people_left, targets_left = max(FEWEST_PEOPLE, MOST_SCORES // count), ENOUGH_TARGETS
+    for fold in range(FOLDS):
+        targets = held_out(everyone, items.layout.lot, fold)
+        if not len(people := rng.permutation(np.flatnonzero(targets.sum(1)))[:people_left]):
+            continue
+        known = everyone.without(targets)
+        prior = Prior(items, known, start, device)
+        for lines in batches(len(people), count):
+            sought = torch.tensor(targets[people[lines]].toarray(), device=device)
+            sample = _sample(prior, start, known.dense(people[lines], device), sought, generator)
+            yield sample
+            people_left, targets_left = people_left - len(sought), targets_left - int(sample.targets.sum())
+            if min(people_left, targets_left) <= 0:
+                return
+
+
+def _sample(prior: Prior, start: Blend, history: History, targets: Tensor, generator: torch.Generator) -> _Sample:
+    """Priority sampling (Duffield et al., 2007), by the starting blend's probabilities and by none."""
+    count = targets.shape[1]
+    noise = torch.rand(targets.shape, generator=generator).to(targets.device).clamp_(min=1e-9)
+    features, liked = prior.features(history), history.liked
     anchor = liked * (liked * noise == (liked * noise).amax(1, keepdim=True))
-    history, likeness = history_features(signals, liked, disliked), signals.resemblance(anchor)
+    targets = targets * (targets * noise >= (targets * noise).topk(min(MOST_TARGETS, count)).values[:, -1:])
 
-    targets = (targets > 0) & (
-        targets * noise >= (targets * noise).topk(min(MOST_TARGETS, signals.items)).values[:, -1:]
+    linear = sum(
+        weight * features[name] for name, weight in (start.linear_weights() | HUNCHES).items() if name in features
     )
-    promise = history[..., : len(GENERAL) + len(SIMILARITIES)].sum(2) + likeness.sum(2) + 1e4 * (targets.float() - had)
-    exact = promise.topk(min(EXACT, signals.items)).indices
-    rest = noise.scatter(1, exact, -1).topk(min(SAMPLED, signals.items - exact.shape[1])).indices
-    items = torch.cat([exact, rest], 1)
-    log_count = torch.zeros_like(items, dtype=torch.float32)
-    log_count[:, EXACT:] = math.log(max(1, (signals.items - EXACT) / SAMPLED))
-    log_count.masked_fill_(had.gather(1, items) > targets.gather(1, items), -torch.inf)
-
-    person = torch.arange(len(items), device=signals.device)[:, None]
-    stranger = history[person, items]
-    stranger[..., len(GENERAL) :] = 0
-    return _Sample(history[person, items], stranger, likeness[person, items], log_count, targets.gather(1, items))
+    chance = (linear - 30 * history.had).softmax(1) + 0.3 * prior.signals.popularity().softmax(0) + 0.3 / count
+    top = (chance / noise * (1 - history.had)).masked_fill_(targets > 0, torch.inf).topk(min(SAMPLED + 1, count))
+    chosen, threshold = top.indices[:, :SAMPLED], top.values[:, SAMPLED:].sum(1, keepdim=True)
+    log_count = (threshold / chance.gather(1, chosen)).clamp(min=1).log() * (1 - targets.gather(1, chosen))
+    return _Sample(
+        features={name: values.expand_as(targets).gather(1, chosen) for name, values in features.items()},
+        likeness=prior.signals.resemblance(anchor).take_along_dim(chosen[..., None], 1),
+        log_count=log_count.masked_fill(history.had.gather(1, chosen) > 0, -torch.inf),
+        targets=targets.gather(1, chosen),
+    )
 
 
-def _fit(weights: list[torch.nn.Parameter], surprise: Callable[[], Tensor], stiffness: float, count: int) -> None:
-    start = [weight.detach().clone() for weight in weights]
-    optimiser = torch.optim.LBFGS(weights, max_iter=STEPS, line_search_fn="strong_wolfe")
-
-    def closure() -> Tensor:
-        optimiser.zero_grad()
+def _fit(
+    weights: list[torch.nn.Parameter], surprise: Callable[[Tensor], Tensor], people: int, stiffness: float
+) -> None:
+    start, generator = [weight.detach().clone() for weight in weights], torch.Generator().manual_seed(0)
+    steps = min(STEPS, 100 + people // 4)
+    optimiser = torch.optim.Adam(weights, LEARNING_RATE)
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = LEARNING_RATE * (1 + math.cos(math.pi * step / steps)) / 2
+        chosen = torch.randperm(people, generator=generator)[:PEOPLE_A_STEP].to(start[0].device)
         drift = sum((weight - first).square().sum() for weight, first in zip(weights, start, strict=True))
-        loss = (surprise() + stiffness * drift) / count
-        loss.backward()
-        return loss
-
-    optimiser.step(closure)
+        optimiser.zero_grad()
+        (surprise(chosen) / len(chosen) + stiffness * drift / people).backward()
+        optimiser.step()

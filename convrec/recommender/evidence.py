@@ -18,7 +18,7 @@ OUT = 1 << 14
 
 PREFERENCE_ODDS = 0.03
 """How likely an item is to be the one sought if it goes against a preference, beside one that meets it."""
-DECLINE_ODDS = 0.1
+DECLINE_ODDS = {"soft": 0.1, "hard": 0.0, "ignored": 1.0}
 """The same for an item with a value that was offered and not picked: "not especially" is weaker than "rather not"."""
 TIE_BREAK = 1e-3
 
@@ -30,6 +30,7 @@ def begin(graph: Graph, prior: Tensor) -> Evidence:
         weight=graph.to_rows(prior + TIE_BREAK * graph.lot) + graph.row_share,
         tier=(~graph.available * OUT).to(torch.int16).expand(count, -1),
         closed=torch.zeros(count, graph.attributes, dtype=torch.bool, device=graph.device),
+        refused=torch.full((count, 1), -1, device=graph.device),
         last_field=torch.full((count,), -1, device=graph.device),
         outcomes=torch.zeros(count, 0, dtype=torch.long, device=graph.device),
     )
@@ -37,8 +38,9 @@ def begin(graph: Graph, prior: Tensor) -> Evidence:
 
 def require(evidence: Evidence, meets: Tensor, known: Tensor) -> Evidence:
     """A hard wish. Both masks are (conversations, rows); a row that doesn't meet it is broken or unknown."""
-    broken, unknown = (~meets & known).to(torch.int16), (~meets & ~known).to(torch.int16)
-    return replace(evidence, tier=(evidence.tier + BROKEN * broken) | (UNKNOWN * unknown))
+    failing = (~meets).to(torch.int16)
+    broken = failing * known
+    return replace(evidence, tier=evidence.tier.add(broken, alpha=BROKEN).bitwise_or_(failing.sub_(broken)))
 
 
 def prefer(evidence: Evidence, meets: Tensor, known: Tensor, odds: float = PREFERENCE_ODDS) -> Evidence:
@@ -51,8 +53,13 @@ def weigh(evidence: Evidence, log_likelihood: Tensor) -> Evidence:
 
 
 def rule_out(evidence: Evidence, graph: Graph, items: Tensor) -> Evidence:
-    """`items` is (conversations, any number): seen, rejected and the like."""
+    """`items` is (conversations, any number): seen, liked and the like."""
     return replace(evidence, tier=evidence.tier.masked_fill(graph.to_rows(marks(items, graph.items)), OUT))
+
+
+def refuse(evidence: Evidence, graph: Graph, items: Tensor) -> Evidence:
+    """These (conversations, any number) items were listed and turned down."""
+    return replace(rule_out(evidence, graph, items), refused=torch.cat([evidence.refused, items], 1))
 
 
 def close(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
@@ -63,6 +70,12 @@ def close(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
 def close_field(evidence: Evidence, graph: Graph, field: Tensor) -> Evidence:
     """Never ask about each conversation's field."""
     return replace(evidence, closed=evidence.closed | (graph.attribute_field[:-1] == field[:, None]))
+
+
+def pass_over(evidence: Evidence, graph: Graph, offered: Tensor) -> Evidence:
+    """A question about these (conversations, values) went unanswered. A choice stood for its whole field."""
+    field = graph.attribute_field[offered[:, 0]].masked_fill((offered >= 0).sum(1) < 2, -1)
+    return close_field(close(evidence, graph, offered), graph, field)
 
 
 def volunteer(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
@@ -83,18 +96,18 @@ def answer(evidence: Evidence, graph: Graph, settings: Settings, offered: Tensor
     """The person picks some of the offered values, or none. Both are (conversations, values); `picked` is a mask."""
     field = graph.attribute_field[offered[:, 0]]
     yes = picked.any(1, keepdim=True)
-    known = graph.value_counts[field] > 0
+    known = graph.value_counts.index_select(0, field % (graph.fields + 1)).bool()
     among = hits = graph.count(offered)
     if offered.shape[1] > 1:
         # An item with several of the offered values could as well have led to another pick.
         hits = graph.count(offered.masked_fill(~picked, -1))
         evidence = weigh(evidence, (hits.clamp(min=1) / among.clamp(min=1)).log() * (hits > 0))
-    meets_yes, meets_no = (hits > 0) | ~yes, ((among == 0) & known) | yes
+    meets = (hits.bool() & yes) | (~among.bool() & known & ~yes)
 
-    mistake = settings.answer_error / (1 - settings.answer_error)
-    evidence = prefer(evidence, meets_yes, known, mistake) if mistake else require(evidence, meets_yes, known)
-    no_odds = max(mistake, DECLINE_ODDS if settings.declines == "soft" else 0)
-    evidence = prefer(evidence, meets_no, known, no_odds) if no_odds else require(evidence, meets_no, known)
+    yes_odds = settings.answer_error / (1 - settings.answer_error)
+    no_odds = max(yes_odds, DECLINE_ODDS[settings.declines])
+    for odds, met in [(yes_odds, meets)] if yes_odds == no_odds else [(yes_odds, meets | ~yes), (no_odds, meets | yes)]:
+        evidence = prefer(evidence, met, known, odds) if odds else require(evidence, met, known)
 
     settled = yes[:, 0] & ~graph.multiple[field]
     return close_field(close(evidence, graph, offered), graph, field.masked_fill(~settled, -1))

@@ -10,6 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from convrec.recommender.tensors import Postings, group_max, product, sparse
+
+TRAITS = 160
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -49,7 +53,9 @@ class Graph:
         self.rows, self.attributes = layout.edges.shape
         self.items, self.fields = len(layout.lot), len(layout.ease)
         self.has_variants = not np.array_equal(layout.row_item, np.arange(self.rows))
-        self.titles = int(layout.namesake.max()) + 1
+        shared = np.flatnonzero(np.bincount(layout.namesake)[layout.namesake] > 1)
+        self.namesakes = tensor(shared), tensor(np.unique(layout.namesake[shared], return_inverse=True)[1])
+        """The items that share a title, and a small number for each one's title."""
         self.row_item, self.available = tensor(layout.row_item), tensor(layout.available)
         self.namesake, self.lot = tensor(layout.namesake), tensor(layout.lot)
         # One more field stands last, for the padding -1 to land on: it is never asked, and every row knows it.
@@ -60,8 +66,7 @@ class Graph:
         postings.sort_indices()
         holder, sizes = postings.indices.astype(np.int64), np.diff(postings.indptr).astype(np.int64)
         held = np.repeat(np.arange(self.attributes), sizes)
-        self._holders, self._starts = tensor(holder), tensor(postings.indptr.astype(np.int64))
-        self._sizes = tensor(np.append(sizes, 0))
+        self._holders = Postings(postings.T, device)
         self._keys = tensor(np.append(held * self.rows + holder, np.iinfo(np.int64).max))
         counts = np.bincount(layout.attribute_field[held] * self.rows + holder, minlength=self.fields * self.rows)
         self.value_counts = tensor(np.append(counts, np.ones(self.rows)).astype(np.int16).reshape(-1, self.rows))
@@ -72,14 +77,19 @@ class Graph:
 
     def count(self, attributes: Tensor) -> Tensor:
         """(lines, rows): how many of each line's attributes the row has. The cost follows the edges touched."""
-        lines, width = attributes.shape
-        flat = attributes.flatten()
-        sizes = self._sizes[flat]
-        slot = torch.repeat_interleave(sizes)
-        edge = torch.arange(len(slot), device=self.device) + (self._starts[flat] - sizes.cumsum(0) + sizes)[slot]
-        cells = slot // width * self.rows + self._holders[edge]
-        counts = torch.zeros(lines * self.rows, device=self.device)
-        return counts.index_add_(0, cells, counts.new_ones(len(cells))).view(lines, self.rows)
+        return self._holders.tally(attributes)
+
+    def traits(self, rows: Tensor) -> Tensor:
+        """(..., TRAITS) unit vectors for any rows, of their commonest values among those that people would name."""
+        vectors = self._traits.tally(rows.reshape(-1, 1))
+        return torch.nn.functional.normalize(vectors).view(*rows.shape, -1)
+
+    @cached_property
+    def _traits(self) -> Postings:
+        layout = self.layout
+        sizes = layout.edges.sum(0) * (layout.familiar & (layout.ease[layout.attribute_field] > 0))
+        commonest = np.argsort(-sizes, kind="stable")[: min(TRAITS, np.count_nonzero(sizes))]
+        return Postings(layout.edges[:, commonest], self.device)
 
     def has(self, rows: Tensor, attributes: Tensor) -> Tensor:
         """Whether each row has each attribute. The two broadcast, and -1 in either gives false."""
@@ -93,6 +103,18 @@ class Graph:
     def sum_rows(self, rows: Tensor) -> Tensor:
         """(lines, items) from (lines, rows)."""
         return rows.new_zeros(len(rows), self.items).index_add_(1, self.row_item, rows) if self.has_variants else rows
+
+    def best_row(self, rows: Tensor) -> Tensor:
+        """(lines, items) from (lines, rows): the highest value among the item's rows."""
+        return group_max(rows, self.row_item, self.items) if self.has_variants else rows
+
+    def share(self, rows: Tensor) -> Tensor:
+        """(lines, attributes) from (lines, rows) of weights: the share of them that has each attribute."""
+        return product(self._by_attribute, rows) / rows.sum(1, keepdim=True).clamp(min=1e-9)
+
+    @cached_property
+    def _by_attribute(self) -> Tensor:
+        return sparse(self.layout.edges.T, self.device)
 
     def to_rows(self, items: Tensor) -> Tensor:
         """(lines, rows) from (lines, items): each row takes its item's value."""

@@ -1,22 +1,60 @@
 """The prior: one softmax over a learned blend of signals."""
 
 import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from convrec.recommender.signals import GENERAL, SIMILARITIES, Signals
+from convrec.recommender.affinities import FAME, LEADS, Affinities
+from convrec.recommender.graph import Layout
+from convrec.recommender.signals import SIMILARITIES, Signals, factorise
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("blend.json")
-FEATURES = (*GENERAL, *(f"{side} {name}" for side in ("liked", "disliked") for name in SIMILARITIES), "history length")
+GENERAL = (
+    *("likes", "never liked", "popularity column", "attribute count", "attribute commonness"),
+    *("recent likes", "not liked recently", "earlier likes", "not liked earlier"),
+)
+FEATURES = (
+    *GENERAL,
+    *(f"{side} {name}" for side in ("liked", "disliked") for name in SIMILARITIES),
+    *(f"{side} {name}" for side in ("liked", "recent") for name in LEADS),
+    *("neighbours' likes", "neighbours' recent likes", "recent item neighbours", "history length", "recent length"),
+    *(f"{side} {kind} {name}" for side in ("recent", "earlier") for kind in ("taste", "match") for name in FAME),
+)
 HIDDEN = 16
+BLENDED = 32_768
 ALREADY_HAD = -15.0
 """Items in a person's history come last, but a search that only they meet still finds them."""
 EMPHASIS = (1.0, 1.0, 1.0, 3.5, 4.0)
 SHARPNESS = 10.0
 """Interactions teach only what liking an item says. Asking for something like it says more, and most of all about
 content. So the fitted weights of the similarities are multiplied by EMPHASIS, and scaled to sum to SHARPNESS."""
+
+
+@dataclass(frozen=True)
+class History:
+    """(people, items) matrices of ones, sparse or as tensors."""
+
+    liked: Any
+    recent: Any
+    """The likes that came last."""
+    disliked: Any
+    had: Any
+    """Everything, whatever they thought of it."""
+
+    def dense(self, people: Any, device: torch.device) -> "History":
+        """Some people's lines of sparse matrices."""
+        columns = (matrix[people].T.toarray(order="C") for matrix in vars(self).values())
+        return History(*(torch.from_numpy(array).to(device).T for array in columns))
+
+    def without(self, likes: Any) -> "History":
+        return History(self.liked - likes, self.recent - self.recent * likes, self.disliked, self.had - likes)
 
 
 class Blend(nn.Module):
@@ -35,29 +73,80 @@ class Blend(nn.Module):
         """Linear weights for a catalog that has too few interactions to fit its own, or none."""
         weights = json.loads(SHIPPED_WEIGHTS.read_text())["with interactions" if interactions else "without"]
         blend = cls()
-        blend.linear.data = torch.tensor([weights["linear"][name] for name in FEATURES])
+        blend.linear.data = torch.tensor([weights["linear"].get(name, 0.0) for name in FEATURES])
         blend.likeness.data = torch.tensor([weights["likeness"][name] for name in SIMILARITIES])
         return blend
 
-    def forward(self, features: Tensor) -> Tensor:
-        return features @ self.linear + nn.functional.linear(features, self.hidden, self.bias).tanh() @ self.output
+    @classmethod
+    def stored(cls, weights: Mapping[str, Tensor], features: Sequence[str]) -> "Blend":
+        """One that was fitted on these features. Any others get no weight."""
+        places = torch.eye(len(FEATURES))[[FEATURES.index(name) for name in features]]
+        blend = cls()
+        blend.load_state_dict({**weights, "linear": weights["linear"] @ places, "hidden": weights["hidden"] @ places})
+        return blend
+
+    def linear_weights(self) -> dict[str, float]:
+        return {name: weight for name, weight in zip(FEATURES, self.linear.tolist(), strict=True) if weight}
+
+    def forward(self, features: Mapping[str, Tensor]) -> Tensor:
+        """The features broadcast against each other, and one that is left out is zero."""
+        stacked = torch.stack(torch.broadcast_tensors(*features.values()))
+        weights = torch.cat([self.linear[None], self.hidden])[:, [FEATURES.index(name) for name in features]]
+        sums = weights @ stacked.flatten(1)
+        # tanh(x) = 2 sigmoid(2x) - 1, which is several times quicker on some processors.
+        units = torch.add(2 * self.bias[:, None], sums[1:], alpha=2).sigmoid_()
+        return (sums[0] + 2 * self.output @ units - self.output.sum()).view(stacked.shape[1:])
 
 
-def history_features(signals: Signals, liked: Tensor, disliked: Tensor) -> Tensor:
-    """(people, items, FEATURES) from two (people, items) profiles."""
-    length = (liked.sum(1).log1p() / 4)[:, None, None].expand(-1, signals.items, 1)
-    general = signals.general.expand(len(liked), -1, -1)
-    return torch.cat([general, signals.similarity(liked), signals.similarity(disliked), length], 2)
+@dataclass(frozen=True)
+class Items:
+    """What the prior knows of a catalog, apart from its interactions."""
+
+    layout: Layout
+    vectors: Tensor
+    """(items, dimensions): their text, embedded."""
+    popularity: NDArray[np.float32]
+    """(items,): the popularity column's scores, or zeros."""
 
 
 class Prior:
-    def __init__(self, signals: Signals, blend: Blend) -> None:
-        self.signals, self._blend = signals, blend.to(signals.device).requires_grad_(False)
+    """`everyone` is sparse, and `factors` are those of its likes, if they are already known."""
 
-    def of(self, liked: Tensor, disliked: Tensor, had: Tensor) -> Tensor:
-        """(people, items) log probabilities, from (people, items) weights of their history's items."""
-        return (self._blend(history_features(self.signals, liked, disliked)) + ALREADY_HAD * had).log_softmax(1)
+    def __init__(
+        self, items: Items, everyone: History, blend: Blend, device: torch.device, factors: Tensor | None = None
+    ) -> None:
+        likes = everyone.liked
+        factors = factorise(likes) if factors is None else factors
+        self.signals = Signals(items.layout, items.vectors, items.popularity, likes, factors, device)
+        self._affinities = Affinities(self.signals, items.layout, likes, everyone.recent) if likes.nnz else None
+        self._blend = blend.to(device)
 
+    @torch.no_grad()
+    def of(self, history: History) -> Tensor:
+        """(people, items) log probabilities."""
+        features = self.features(history)
+        # A few items at a time, so that the hidden layer stays in the cache.
+        size = self.signals.items if history.had.is_cuda else max(1, BLENDED // len(history.had))
+        parts = zip(*(values.expand_as(history.had).T.split(size) for values in features.values()), strict=True)
+        scores = torch.cat([self._blend(dict(zip(features, part, strict=True))) for part in parts]).T
+        return (scores + ALREADY_HAD * history.had).contiguous().log_softmax(1)
+
+    def features(self, history: History) -> dict[str, Tensor]:
+        """Those that aren't zero throughout. Each broadcasts to (people, items)."""
+        signals, affinities = self.signals, self._affinities
+        features = signals.general | (affinities.general if affinities else {})
+        for side, profiles in (("liked", history.liked), ("disliked", history.disliked)):
+            if profiles.any():
+                features |= {f"{side} {name}": score for name, score in signals.similarity(profiles).items()}
+        if history.liked.any():
+            features["history length"] = history.liked.sum(1, keepdim=True).log1p() / 4
+            if affinities:
+                features |= affinities.of(history.liked, history.recent)
+            if affinities and affinities.general:
+                features["recent length"] = history.recent.sum(1, keepdim=True).log1p() / 2
+        return features
+
+    @torch.no_grad()
     def likeness(self, anchors: Tensor) -> Tensor:
         """(people, items): the log likelihood of asking for something like these (people, items) weighted items."""
         weights = self._blend.likeness.clamp(min=0) * anchors.new_tensor(EMPHASIS)

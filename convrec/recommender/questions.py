@@ -25,7 +25,7 @@ CERTAIN = 1e-5
 
 def bits(chances: Tensor) -> Tensor:
     """Each outcome's share of an entropy."""
-    return torch.special.entr(chances.clamp(0, 1)) / math.log(2)
+    return chances.clamp(1e-20, 1).log_().mul_(chances).div_(-math.log(2))
 
 
 class Questioner:
@@ -46,8 +46,8 @@ class Questioner:
         if not self._spans:
             nothing = belief.rows.new_zeros(len(belief.rows), CANDIDATES)
             return Questions(nothing.long()[..., None] - 1, nothing[..., None], nothing, nothing)
-        closed = evidence.closed[:, self._askable]
-        chance = product(self._holders, belief.rows).masked_fill_(closed, 0)
+        closed = evidence.closed.gather(1, self._askable.expand(len(evidence.closed), -1))
+        chance = product(self._holders, belief.rows).contiguous().masked_fill_(closed, 0)
         return self._choices(chance, closed, evidence.last_field) if self._style == "choice" else self._yes_no(chance)
 
     def _yes_no(self, chance: Tensor) -> Questions:

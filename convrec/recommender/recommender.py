@@ -12,7 +12,7 @@ from convrec.recommender.tensors import best
 from convrec.settings import Settings
 from convrec.state import Outcome
 
-TOP_ITEMS = 16
+TOP_ITEMS = 48
 
 
 class Recommender:
@@ -24,6 +24,14 @@ class Recommender:
 
     def slate(self, belief: Belief, length: int) -> Tensor:
         return slates.choose(self.graph, self.vectors, belief.ranking, length, self.settings.variety)
+
+    def covering_slate(self, observed: Observation) -> Tensor:
+        """A list for people who would take any of several items. Where it would fall short, the observed one."""
+        length, variety = self.settings.slate, self.settings.variety
+        if not variety:
+            return observed.slate
+        items = slates.cover(self.graph, self.vectors, observed, length, variety)
+        return torch.where((items >= 0).all(1, keepdim=True), items, observed.slate)
 
     def observe(self, evidence: Evidence) -> Observation:
         graph, settings = self.graph, self.settings
@@ -37,6 +45,7 @@ class Recommender:
         questions_left = torch.minimum(settings.max_questions - in_a_row, turns_left - 1).clamp(min=0)
         worth_asking = (questions_left > 0) & (belief.left > settings.slate)
         return Observation(
+            recommender=self,
             evidence=evidence,
             belief=belief,
             questions=questions,

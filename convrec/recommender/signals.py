@@ -1,4 +1,4 @@
-"""What the prior is blended from: popularity, collaborative filtering and content similarity."""
+"""What the prior is blended from, first part: what holds of an item for everyone, and its similarity to others."""
 
 from typing import Any
 
@@ -10,9 +10,8 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from convrec.recommender.graph import Layout
-from convrec.recommender.tensors import product, sparse
+from convrec.recommender.tensors import Links, sparse
 
-GENERAL = ("likes", "never liked", "popularity column", "attribute count")
 SIMILARITIES = ("item neighbours", "user neighbours", "factors", "attributes", "text")
 FACTORS = 96
 ITEMS_A_DEGREE = 50
@@ -45,17 +44,17 @@ class Signals:
         device: torch.device,
     ) -> None:
         edges, counts = layout.item_edges, likes.sum(0)
-        rarity = np.log1p(edges.shape[0] / edges.sum(0).clip(min=1))
-        # Fields that people have opinions on count for more. A value that one item alone has is shared with nothing,
-        # and would only make that item like no other.
-        salience = np.sqrt(rarity * layout.ease[layout.attribute_field].clip(min=0.1)) * (edges.sum(0) > 1)
-        attributes = edges @ scipy.sparse.diags_array(salience)
-        general = [np.log1p(counts), counts == 0, popularity, np.log1p(edges.sum(1))]
-
         self.device, self.items = device, edges.shape[0]
-        self.general = torch.tensor(np.stack(general, 1), dtype=torch.float32, device=device)
-        """(items, GENERAL), centred."""
-        self.general -= self.general.mean(0)
+        self.fans, self.attributes = Links(likes.T, device), Links(edges, device)
+        general = {
+            "likes": np.log1p(counts),
+            "never liked": counts == 0,
+            "popularity column": popularity,
+            "attribute count": np.log1p(edges.sum(1)),
+            "attribute commonness": edges @ np.log1p(edges.sum(0)) / (3 * edges.sum(1).clip(min=1)),
+        }
+        self.general = {name: self.tensor(values - values.mean()) for name, values in general.items()}
+        """(items,) for each, centred."""
         self.text = normalize(vectors - vectors.mean(0)).to(device)
         """(items, dimensions): unit vectors, less what all the items' texts have in common."""
         self._factors = factors.to(device)
@@ -63,30 +62,46 @@ class Signals:
         basis, sizes, _ = torch.linalg.svd(powers.double(), full_matrices=False)
         self._trend = (basis * (sizes > 1e-6 * sizes[0])).float()
         """(items, up to 4): an orthonormal basis for the smooth functions of popularity."""
-        self._attributes = _both_ways(_unit_lines(attributes, 1e-9), device)
-        self._items = _both_ways(_unit_lines(likes.T, SHRINKAGE), device)
-        self._users = _both_ways(_unit_lines(likes, SHRINKAGE).T, device)
 
-    def similarity(self, profiles: Tensor) -> Tensor:
-        """(people, items, SIMILARITIES) to (people, items) weights of liked items. An empty profile gives zeros."""
-        neighbours = product(self._users[1], profiles)
+        # Fields that people have opinions on count for more. A value that one item alone has is shared with nothing,
+        # and would only make that item like no other.
+        rarity = np.log1p(self.items / edges.sum(0).clip(min=1))
+        salience = rarity * layout.ease[layout.attribute_field].clip(min=0.1) * (edges.sum(0) > 1)
+        self._salience, self._per_attribute = self.tensor(salience), self.tensor((edges @ salience + 1e-9) ** -0.5)
+        self._per_fan, self.per_like = (self.fans.counts + SHRINKAGE) ** -0.5, (self.fans.sizes + SHRINKAGE) ** -0.5
+
+    def tensor(self, values: Any) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+    def similarity(self, profiles: Tensor) -> dict[str, Tensor]:
+        """Each of the SIMILARITIES to (people, items) weights of liked items. An empty profile gives zeros."""
+        shared = self.attributes.forth(profiles * self._per_attribute) * self._salience
         scores = [
-            product(self._items[0], product(self._items[1], profiles)),
-            product(self._users[0], (neighbours / neighbours.amax(1, keepdim=True).clamp(min=1e-9)) ** 3),
-            profiles @ self._factors @ self._factors.T,
-            product(self._attributes[0], product(self._attributes[1], profiles)),
-            profiles @ self.text @ self.text.T,
+            self.item_neighbours(profiles),
+            self.fans.back(self.neighbours(profiles) ** 3 * self.per_like),
+            _through(self._factors, profiles),
+            self.attributes.back(shared) * self._per_attribute,
+            _through(self.text, profiles),
         ]
-        return torch.stack([_standardised(score) for score in scores], 2)
+        return {name: standardised(score) for name, score in zip(SIMILARITIES, scores, strict=True)}
+
+    def item_neighbours(self, profiles: Tensor) -> Tensor:
+        """(people, items): the cosine of each item's fans with those of the profile's items, summed."""
+        return self.fans.back(self.fans.forth(profiles * self._per_fan)) * self._per_fan
+
+    def neighbours(self, profiles: Tensor) -> Tensor:
+        """(people, users): how alike their likes are, the closest user being 1."""
+        overlap = self.fans.forth(profiles) * self.per_like
+        return overlap / overlap.amax(1, keepdim=True).clamp(min=1e-9) if overlap.numel() else overlap
 
     def resemblance(self, profiles: Tensor) -> Tensor:
-        """`similarity`, less what popularity explains. Otherwise every item would resemble the best-sellers."""
-        similarity = self.similarity(profiles)
+        """(people, items, SIMILARITIES), less what popularity explains, or every item would resemble best-sellers."""
+        similarity = torch.stack(list(self.similarity(profiles).values()), 2)
         return similarity - self._trend @ (self._trend.T @ similarity)
 
     def popularity(self) -> Tensor:
         """(items,): above 0 for items that are more liked, or higher in the popularity column, than most."""
-        return self.general[:, GENERAL.index("likes")] + self.general[:, GENERAL.index("popularity column")]
+        return self.general["likes"] + self.general["popularity column"]
 
     def closeness(self, items: Tensor, others: Tensor) -> Tensor:
         """(items, others): a rough similarity, enough to say which liked item an item most resembles."""
@@ -96,17 +111,15 @@ class Signals:
         )
 
 
-def _standardised(scores: Tensor) -> Tensor:
+def _through(vectors: Tensor, profiles: Tensor) -> Tensor:
+    """(people, items): each item's product with the sum of the profile's vectors."""
+    liked = profiles.any(0).nonzero()[:, 0]
+    return (vectors @ (profiles[:, liked] @ vectors[liked]).T).T
+
+
+def standardised(scores: Tensor) -> Tensor:
     """On one scale for every person and catalog, and logarithmic far from the mean."""
     centred = scores - scores.mean(1, keepdim=True)
-    return (centred / centred.square().mean(1, keepdim=True).sqrt().clamp(min=1e-6)).asinh()
-
-
-def _unit_lines(matrix: Any, shrinkage: float) -> Any:
-    return scipy.sparse.diags_array((matrix.power(2).sum(1) + shrinkage) ** -0.5) @ matrix
-
-
-def _both_ways(matrix: Any, device: torch.device) -> tuple[Tensor, Tensor]:
-    """An (items, anything) matrix and its transpose. One of no columns gains an empty one, for sums over them."""
-    matrix = matrix if matrix.shape[1] else scipy.sparse.csr_array((matrix.shape[0], 1))
-    return sparse(matrix, device), sparse(matrix.T, device)
+    z = centred.div_(centred.square().mean(1, keepdim=True).sqrt().clamp(min=1e-6))
+    # This is asinh, whose own kernel is not vectorised.
+    return z.square().add_(1).sqrt_().add_(z.abs()).log_().copysign_(z)

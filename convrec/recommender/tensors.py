@@ -12,6 +12,7 @@ from torch import Tensor
 from convrec.errors import ConvrecError
 
 Batch = TypeVar("Batch", bound=Any)
+CELLS, LARGEST_BATCH = 1_200_000, 512
 
 
 def choose_device(name: str) -> torch.device:
@@ -32,10 +33,55 @@ def sparse(matrix: Any, device: torch.device) -> Tensor:
 
 
 def product(matrix: Tensor, batch: Tensor) -> Tensor:
-    """A sparse (m, n) matrix times each line of a dense (lines, n) batch, as (lines, m)."""
+    """A sparse (m, n) matrix times each line of a dense (lines, n) batch, as (lines, m).
+
+    The result lies in memory column by column, as the next product wants it.
+    """
     if not matrix.values().numel():
         return batch.new_zeros(len(batch), matrix.shape[0])
-    return (matrix @ batch.T.contiguous()).T.contiguous()
+    return (matrix @ batch.T.contiguous()).T
+
+
+class Postings:
+    """A sparse matrix of ones, to add up a few of its lines at a time. The cost follows the ones that are touched."""
+
+    def __init__(self, matrix: Any, device: torch.device) -> None:
+        csr = scipy.sparse.csr_array(matrix)
+        parts = (csr.indptr, np.append(np.diff(csr.indptr), 0), csr.indices)
+        self._starts, self._sizes, self._columns = (torch.tensor(p, dtype=torch.long, device=device) for p in parts)
+        self._width = max(1, csr.shape[1])
+
+    def tally(self, chosen: Tensor) -> Tensor:
+        """(lines, columns): the sums of the matrix's lines that each line of `chosen` names. -1 names none."""
+        flat, device = chosen.flatten(), chosen.device
+        sizes = self._sizes[flat]
+        slot = torch.repeat_interleave(sizes)
+        place = torch.arange(len(slot), device=device) + (self._starts[flat] - sizes.cumsum(0) + sizes).gather(0, slot)
+        line_starts = torch.arange(len(chosen), device=device).repeat_interleave(chosen.shape[1]) * self._width
+        cells = line_starts.gather(0, slot) + self._columns.gather(0, place)
+        sums = torch.zeros(len(chosen) * self._width, device=device)
+        return sums.index_add_(0, cells, sums.new_ones(len(cells))).view(len(chosen), self._width)
+
+
+class Links:
+    """A sparse (items, others) matrix of ones, to carry (lines, items) weights to the others and back."""
+
+    def __init__(self, matrix: Any, device: torch.device) -> None:
+        self._back, self._forth = sparse(matrix, device), sparse(matrix.T, device)
+        self.counts, self.sizes = (torch.tensor(matrix.sum(axis), device=device).float() for axis in (1, 0))
+        """The number of links that each item has, and that each of the others has."""
+
+    def forth(self, weights: Tensor) -> Tensor:
+        return product(self._forth, weights)
+
+    def back(self, weights: Tensor) -> Tensor:
+        return product(self._back, weights)
+
+
+def batches(count: int, width: int) -> list[slice]:
+    """Cuts `count` lines of this width into batches that fit in a processor's cache."""
+    size = max(1, min(LARGEST_BATCH, CELLS // width))
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
 def marks(positions: Tensor, width: int) -> Tensor:
@@ -62,6 +108,14 @@ def group_max(values: Tensor, groups: Tensor, count: int) -> Tensor:
     return empty.scatter_reduce_(1, groups.expand_as(values), values, "amax", include_self=False)
 
 
+def chance(seeds: Tensor, turn: int, keys: Tensor) -> Tensor:
+    """(lines, keys) in [0, 1), fixed by each line's seed, the turn and the key, whatever the batch or the device."""
+    mixed = seeds[:, None] * 1_000_000_000_039 + turn * 7_919_993_011 + keys * 1_009
+    for multiplier in (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D, 0x2545F4914F6CDD1D):
+        mixed = (mixed ^ (mixed >> 31 & 0x1FFFFFFFF)) * multiplier
+    return (mixed >> 40 & 0xFFFFFF).float() / (1 << 24)
+
+
 def select(batch: Batch, lines: Tensor) -> Batch:
     """Some lines of a dataclass of tensors."""
-    return replace(batch, **{field.name: getattr(batch, field.name)[lines] for field in fields(batch)})
+    return replace(batch, **{field.name: getattr(batch, field.name).index_select(0, lines) for field in fields(batch)})

@@ -40,6 +40,8 @@ def with_answer(feedback: Feedback, said: Utterance, question: Question, catalog
     drops_other = feedback.remove.wishes or any(isinstance(wish, Indifferent) for wish in feedback.wishes)
     drops_it = Stance.DROPPED in said.reading.stances and not (drops_other or feedback.wishes)
     if (Act.INDIFFERENT in acts and not drops_other) or has_no_wish or drops_it:
+        if question.role == "tags" and not is_choice:  # not knowing one tag says nothing of the others
+            return replace(feedback, unsure=True)
         return replace(feedback, wishes=(*feedback.wishes, Indifferent(question.field)))
     if Act.REFUSE in acts or (says_no and not is_choice):
         return replace(feedback, answer=())

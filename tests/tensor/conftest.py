@@ -3,14 +3,30 @@ import pytest
 import scipy.sparse
 import torch
 
-from convrec.evaluation.generated import FieldShape, generate
 from convrec.recommender.graph import Graph, Layout
+from convrec.recommender.recommender import Recommender
+from convrec.simulation.generated import FieldShape, generate
+from convrec.simulation.habits import Habits
+from convrec.simulation.simulator import Round
+from convrec.simulation.users import Crowd
 
 
 @pytest.fixture(scope="session")
 def generated():
     shapes = [FieldShape(12, per_row=2.5), FieldShape(8, empty=0.1), FieldShape(5), FieldShape(80, per_row=3, ease=0.5)]
     return generate(600, shapes, seed=1, variants=2)
+
+
+@pytest.fixture(scope="session")
+def round_of(generated):
+    """Makes a batch of conversations on the generated catalog."""
+
+    def make(settings, habits=None, count=200, seed=0, device="cpu"):
+        recommender = Recommender(Graph(generated.layout, torch.device(device)), generated.vectors, settings)
+        crowd, prior = Crowd(recommender, habits or Habits()), generated.priors(count, keenness=2, seed=seed).to(device)
+        return Round(crowd, prior, crowd.drawn(prior, seed * count + torch.arange(count, device=device)))
+
+    return make
 
 
 @pytest.fixture

@@ -34,7 +34,7 @@ def test_a_yes_keeps_the_priors_proportions(tiny):
 
 
 def test_a_no_is_soft_unless_declines_are_hard(tiny):
-    odds = updates.DECLINE_ODDS
+    odds = updates.DECLINE_ODDS["soft"]
     assert probabilities(tiny, answered(tiny, False)) == normalised(0.1 * odds, 0.2 * odds, 0.3, 0.4 * odds**0.5)
     assert probabilities(tiny, answered(tiny, False, declines="hard")) == [0, 0, 1, 0]
 

@@ -9,18 +9,21 @@ import pytest
 import scipy.sparse
 import torch
 
-from convrec.evaluation.metrics import play
-from convrec.evaluation.simulator import Simulator, draw_users
 from convrec.recommender.belief import best_rows, sort_by
-from convrec.recommender.calibration import People, calibrate, hold_out
+from convrec.recommender.calibration import calibrate
 from convrec.recommender.graph import Graph
-from convrec.recommender.prior import Blend, Prior
+from convrec.recommender.prior import Blend, History, Items, Prior
 from convrec.recommender.recommender import Recommender
-from convrec.recommender.signals import Signals, factorise
 from convrec.settings import Settings
+from convrec.simulation.habits import KINDS
+from convrec.simulation.simulator import Round, Simulator, play
+from convrec.simulation.users import Crowd
+from convrec_policies.abs_greedy import AbsGreedy
 from convrec_policies.graph_dqn import GraphDQN
+from convrec_policies.max_entropy import MaxEntropy
 from convrec_policies.planner import Planner
 
+POLICIES = [AbsGreedy, GraphDQN, MaxEntropy, Planner]
 CPU = torch.device("cpu")
 SETTINGS = [Settings(), Settings(questions="yes-no", declines="hard", answer_error=0.1, variety=0, max_questions=15)]
 ROOT = Path(__file__).parents[2]
@@ -30,26 +33,25 @@ def on_cuda(test):
     return pytest.mark.cuda(pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")(test))
 
 
-def setting_up(generated, settings, device):
-    recommender = Recommender(Graph(generated.layout, device), generated.vectors, settings)
-    prior = generated.priors(200, keenness=5, seed=0).to(device)
-    return recommender, prior, draw_users(recommender, prior, seed=0)
-
-
 def prior_scores(generated, device, fit=False):
     likes = scipy.sparse.csr_array((generated.priors(80, keenness=8, seed=0).exp() > 0.005).float().numpy())
-    signals = Signals(generated.layout, generated.vectors, np.zeros(600, np.float32), likes, factorise(likes), device)
-    blend, targets = Blend.shipped(interactions=True), hold_out(likes, generated.layout.lot)
+    recent = scipy.sparse.csr_array(likes * (np.arange(600, dtype=np.float32) % 2))
+    recent.eliminate_zeros()
+    items, everyone = (
+        Items(generated.layout, generated.vectors, np.zeros(600, np.float32)),
+        History(likes, recent, likes * 0, likes),
+    )
+    blend = Blend.shipped(interactions=True)
     if fit:
-        blend = calibrate(blend, signals, People(likes - targets, likes * 0, likes - targets, targets), hidden=False)
-    prior, profiles = Prior(signals, blend), torch.tensor(likes[:8].toarray(), device=device)
-    return prior.of(profiles, profiles.roll(1, 0), profiles).cpu(), prior.likeness(profiles).cpu()
+        blend = calibrate(blend, items, everyone, device, linear_in=["likes", "liked loyalty", "recent short walk"])
+    prior, history = Prior(items, everyone, blend, device), everyone.dense(slice(8), device)
+    return prior.of(history).cpu(), prior.likeness(history.liked).cpu()
 
 
 @on_cuda
 @pytest.mark.parametrize("settings", SETTINGS)
-def test_the_belief_and_the_questions_agree(generated, settings):
-    cpu, gpu = (Simulator(*setting_up(generated, settings, torch.device(name))).observe() for name in ("cpu", "cuda"))
+def test_the_belief_and_the_questions_agree(round_of, settings):
+    cpu, gpu = (Simulator(round_of(settings, device=name)).observe() for name in ("cpu", "cuda"))
     assert gpu.belief.items.is_cuda
     torch.testing.assert_close(gpu.belief.items.cpu(), cpu.belief.items, atol=1e-5, rtol=1e-4)
     torch.testing.assert_close(gpu.questions.information.cpu(), cpu.questions.information, atol=1e-3, rtol=0)
@@ -58,13 +60,11 @@ def test_the_belief_and_the_questions_agree(generated, settings):
 
 @on_cuda
 @pytest.mark.parametrize("settings", SETTINGS)
-@pytest.mark.parametrize("policy", [Planner, GraphDQN])
-def test_whole_conversations_agree(generated, settings, policy):
-    cpu, gpu = (
-        play(policy(settings), *setting_up(generated, settings, torch.device(name))) for name in ("cpu", "cuda")
-    )
+@pytest.mark.parametrize("policy", POLICIES)
+def test_whole_conversations_agree(round_of, settings, policy):
+    cpu, gpu = (play(policy(settings), round_of(settings, KINDS["realistic"], device=name)) for name in ("cpu", "cuda"))
     # Sums run in another order on a GPU, which can turn a tie between two questions the other way.
-    assert (gpu.turns.cpu() == cpu.turns).float().mean() > 0.9
+    assert (gpu.turns == cpu.turns).float().mean() > 0.9
 
 
 @on_cuda
@@ -75,16 +75,17 @@ def test_the_prior_agrees(generated, fit, tolerance):
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
-@pytest.mark.parametrize("policy", [Planner, GraphDQN])
-def test_no_tensor_of_a_turn_is_made_on_the_default_device(generated, settings, policy):
+@pytest.mark.parametrize("policy", POLICIES)
+def test_no_tensor_of_a_turn_is_made_on_the_default_device(generated, round_of, settings, policy):
     """What a GPU would trip over, found without one: here the default device is one that holds no data."""
-    recommender, prior, users = setting_up(generated, settings, CPU)
-    policy = policy(settings)
-    expected = play(policy, recommender, prior, users).turns
+    batch, policy = round_of(settings, KINDS["realistic"]), policy(settings)
+    expected = play(policy, batch).turns
     with torch.device("meta"):
         recommender = Recommender(Graph(generated.layout, CPU), generated.vectors, settings)
-        assert torch.equal(play(policy, recommender, prior, users).turns, expected)
-        observed = Simulator(recommender, prior, users).observe()
+        crowd = Crowd(recommender, KINDS["realistic"])
+        batch = Round(crowd, batch.prior, crowd.drawn(batch.prior, batch.users.seed))
+        assert torch.equal(play(policy, batch).turns, expected)
+        observed = Simulator(batch).observe()
         belief = sort_by(recommender.graph, observed.evidence, observed.belief, recommender.graph.row_share)
         assert best_rows(recommender.graph, belief, observed.slate).device == CPU
 

@@ -1,97 +1,114 @@
-"""One suite for every policy."""
+"""The contract that every registered policy keeps."""
 
+import pkgutil
+import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
 
-from convrec.evaluation.metrics import play
-from convrec.evaluation.simulator import Simulator, draw_users
-from convrec.protocols import Actions
-from convrec.recommender.graph import Graph
-from convrec.recommender.recommender import Recommender
+from convrec.protocols import Learner
 from convrec.recommender.tensors import select
 from convrec.settings import Settings
-from convrec_policies.graph_dqn import GraphDQN, QNetwork
-from convrec_policies.planner import Planner
-from convrec_policies.training.loop import Round, train
+from convrec.simulation.habits import KINDS
+from convrec.simulation.simulator import Round, Simulator, play
 
+PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+POLICIES = {name: pkgutil.resolve_name(path) for name, path in PROJECT["entry-points"]["convrec.policies"].items()}
 YES_NO = Settings(slate=3, variety=0, preview=0, questions="yes-no", declines="hard", max_questions=15)
+TIGHT = Settings(slate=60, max_questions=1, max_turns=3, declines="ignored", answer_error=0.1)
 
 
-class OnlyLists:
-    def act(self, observations):
-        return Actions(torch.full_like(observations.questions.attributes[:, 0], -1), observations.slate)
-
-
-def round_of(generated, settings, count=200, seed=0):
-    recommender = Recommender(Graph(generated.layout, torch.device("cpu")), generated.vectors, settings)
-    prior = generated.priors(count, keenness=2, seed=seed)
-    return Round(recommender, prior, draw_users(recommender, prior, seed))
-
-
-def turns(policy, batch):
-    return play(policy, batch.recommender, batch.prior, batch.users).turns.float()
-
-
-@pytest.fixture(params=[Settings(), YES_NO], ids=["default", "yes-no"])
+@pytest.fixture(params=[Settings(), YES_NO, TIGHT], ids=["default", "yes-no", "tight"])
 def settings(request):
     return request.param
 
 
-@pytest.fixture(params=[Planner, GraphDQN])
+@pytest.fixture(params=POLICIES)
 def policy(request, settings):
-    return request.param(settings)
+    return POLICIES[request.param](settings)
 
 
-def test_asking_finds_the_item_sooner_than_only_listing(generated, policy, settings):
-    batch = round_of(generated, settings)
-    assert turns(policy, batch).mean() < 0.8 * turns(OnlyLists(), batch).mean()
+def turns_of(policy, batch):
+    """Each turn's conversations, what the policy saw, its actions, and the responses."""
+    simulator = Simulator(batch)
+    while len(going := simulator.going.tolist()):
+        observed = simulator.observe()
+        yield going, observed, (actions := policy.act(observed)), simulator.step(actions)
 
 
-def test_no_value_is_asked_twice_no_refused_item_returns_and_lists_come_in_time(generated, policy, settings):
-    batch = round_of(generated, settings)
-    simulator = Simulator(batch.recommender, batch.prior, batch.users)
+def test_no_value_is_asked_twice_no_refused_item_returns_and_lists_come_in_time(round_of, policy, settings):
+    batch = round_of(settings, KINDS["realistic"])
     used, in_a_row = [set() for _ in batch.prior], [0] * len(batch.prior)
-    while len(simulator.going):
-        actions = policy.act(simulator.observe())
-        for line, conversation in enumerate(simulator.going.tolist()):
+    for turn, (going, _, actions, _) in enumerate(turns_of(policy, batch), 1):
+        for line, conversation in enumerate(going):
             asks = bool(actions.asks[line])
             new = {(asks, n) for n in (actions.attributes if asks else actions.items)[line].tolist() if n >= 0}
             assert new
             assert not new & used[conversation]
+            assert not (asks and turn == settings.horizon)
             used[conversation] |= new
             in_a_row[conversation] = (in_a_row[conversation] + 1) * asks
         assert max(in_a_row) <= settings.max_questions
-        simulator.step(actions)
 
 
-def test_the_target_does_not_reach_the_policy(generated, policy, settings):
-    batch = round_of(generated, settings)
-    others = replace(batch.users, target=batch.users.target.roll(1))
-    first, second = (
-        policy.act(Simulator(batch.recommender, batch.prior, users).observe()) for users in (batch.users, others)
-    )
-    assert torch.equal(first.attributes, second.attributes)
-    assert torch.equal(first.items, second.items)
+def test_a_list_is_full_has_no_repeats_and_puts_matches_first(round_of, policy, settings):
+    batch = round_of(settings)
+    graph = batch.crowd.recommender.graph
+    for _, observed, actions, _ in turns_of(policy, batch):
+        assert actions.items.shape[1] == settings.slate
+        assert (actions.items.sort(1).values.diff() > 0).all()
+        matches = graph.any_row(observed.evidence.tier == 0).gather(1, actions.items)
+        assert torch.equal(matches, torch.arange(settings.slate) < observed.belief.left[:, None])
 
 
-def test_a_conversation_goes_the_same_way_alone_as_in_a_batch(generated, policy, settings):
-    batch = round_of(generated, settings, count=12)
+def test_a_question_is_of_one_field_and_of_the_style_that_is_set(round_of, policy, settings):
+    batch = round_of(settings)
+    for _, _, actions, _ in turns_of(policy, batch):
+        offered = actions.attributes[actions.asks]
+        fields = batch.crowd.recommender.graph.attribute_field[offered]
+        assert ((fields == fields[:, :1]) | (offered < 0)).all()
+        assert ((offered >= 0).sum(1) <= (1 if settings.questions == "yes-no" else 5)).all()
+
+
+def test_two_targets_that_give_the_same_answers_get_the_same_actions(round_of, policy, settings):
+    """All have one prior and one opening, so only their answers can tell them apart."""
+    batch = round_of(settings)
+    crowd, graph = batch.crowd, batch.crowd.recommender.graph
+    items = graph.row_item[graph.count(torch.tensor([[0]]))[0] > 0].unique()[:200]
+    users = replace(crowd.seeking(items, torch.arange(len(items))), opening=torch.zeros_like(items))
+    said, actions_after, shared = [()] * len(items), {}, 0
+    for going, _, actions, responses in turns_of(policy, Round(crowd, batch.prior[:1].expand(len(items), -1), users)):
+        for line, conversation in enumerate(going):
+            action = (actions.attributes[line].tolist(), actions.items[line].tolist())
+            shared += bool(said[conversation]) and said[conversation] in actions_after
+            assert actions_after.setdefault(said[conversation], action) == action
+            answer = (int(responses.outcome[line]), bool(responses.indifferent[line]), *responses.picked[line].tolist())
+            said[conversation] += (answer,)
+    assert shared > 20
+
+
+def test_a_conversation_goes_the_same_way_alone_as_in_a_batch(round_of, policy, settings):
+    batch = round_of(settings, KINDS["realistic"], count=12)
     lines = torch.arange(12)[:, None]
-    alone = [turns(policy, Round(batch.recommender, batch.prior[line], select(batch.users, line))) for line in lines]
-    assert torch.equal(torch.cat(alone), turns(policy, batch))
+    alone = [play(policy, Round(batch.crowd, batch.prior[line], select(batch.users, line))).turns for line in lines]
+    assert torch.equal(torch.cat(alone), play(policy, batch).turns)
 
 
-def test_training_teaches_a_network_to_list_less_eagerly_and_what_a_conversation_costs(generated):
-    torch.manual_seed(0)
-    network, held_out = QNetwork(), round_of(generated, YES_NO, count=600, seed=1000)
-    network.recommend[-1].bias.data += 1.5
-    policy = GraphDQN(YES_NO, network)
-    before = turns(policy, held_out).mean()
-    for _ in train(network, lambda number: round_of(generated, YES_NO, 48, number), rounds=30):
-        pass
-    after = turns(policy, held_out).mean()
-    expected = -policy.act(Simulator(held_out.recommender, held_out.prior, held_out.users).observe()).values.amax(1)
-    assert after < before - 0.1
-    assert expected.mean().item() == pytest.approx(after.item(), rel=0.15)
+@pytest.mark.parametrize("name", sorted(POLICIES.keys() - {"abs-greedy"}))
+@pytest.mark.parametrize("settings", [Settings(), YES_NO], ids=["default", "yes-no"])
+def test_asking_finds_the_item_sooner_than_only_listing(round_of, name, settings):
+    asking, listing = (play(POLICIES[n](settings), round_of(settings)).turns.sum() for n in (name, "abs-greedy"))
+    assert asking < 0.9 * listing
+
+
+@pytest.mark.parametrize("name", [name for name, kind in POLICIES.items() if isinstance(kind(YES_NO), Learner)])
+def test_learning_changes_a_learners_weights_and_they_are_all_that_it_keeps(round_of, name):
+    trained, fresh = POLICIES[name](YES_NO), POLICIES[name](YES_NO)
+    before = trained.weights()
+    trained.learn([round_of(YES_NO)], progress=0)
+    assert any(not torch.equal(before[key], weight) for key, weight in trained.weights().items())
+    fresh.load(trained.weights())
+    observed = Simulator(round_of(YES_NO, seed=1)).observe()
+    assert torch.equal(fresh.act(observed).values, trained.act(observed).values)

@@ -4,17 +4,24 @@ import io
 import os
 import signal
 import sys
+import time
+from json import dumps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from convrec.building.progress import Progress
 from convrec.errors import ConvrecError
 from convrec.settings import Settings
+from convrec.simulation.habits import Habits, kind_of_user
 
 if TYPE_CHECKING:
     from convrec.bot import Bot
+    from convrec.evaluation.testbed import Testbed
 
+MOST_CONVERSATIONS, MOST_IN_AN_EPOCH = 1_000_000, 50_000
+PLOT_FORMATS = ("png", "svg", "pdf")
 ROWS_WORTH_THREADS = 200_000
 """Below this, a turn is no quicker on several threads, and stalls whenever another process holds one of the cores."""
 
@@ -36,6 +43,18 @@ Overrides = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help=f"Override a setting: {', '.join(vars(Settings()))}."),
 ]
+Kind = Annotated[
+    str,
+    typer.Option(
+        metavar="KIND",
+        help="ideal: the benchmark's, who never err or tire. realistic: they tire, don't always know, and would take "
+        "any of five items.",
+    ),
+]
+HabitOverrides = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help=f"Change the users: {', '.join(vars(Habits()))}.")
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed gives the same result.")]
 User = Annotated[str | None, typer.Option(help="Rank for this user of the interactions file.", metavar="ID")]
 
 
@@ -50,7 +69,7 @@ def build(
     ] = None,
     validation: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Interactions to calibrate on. Default: a slice of --interactions."),
+        typer.Option(metavar="FILE", help="Later interactions, to calibrate on. Default: slices of --interactions."),
     ] = None,
     column: Annotated[list[str] | None, typer.Option(metavar="NAME=ROLE", help="Set a column's role.")] = None,
     table: Annotated[
@@ -103,6 +122,101 @@ def chat(
     (chat_as_json if json else chat_as_text)(_load(bot, overrides), user)
 
 
+@app.command()
+def evaluate(
+    bot: BotPath = None,
+    targets: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="A table of user and item, a conversation each. Default: drawn by popularity."
+        ),
+    ] = None,
+    policy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Repeat it to compare policies. Default: the bot's.")
+    ] = None,
+    users: Kind = "ideal",
+    habit: HabitOverrides = None,
+    words: Annotated[bool, typer.Option("--words", help="The users type to the whole bot. Far slower.")] = False,
+    conversations: Annotated[
+        int | None,
+        typer.Option(
+            min=2, max=MOST_CONVERSATIONS, metavar="N", help="Default: all of --targets, or 2,000, or 300 in words."
+        ),
+    ] = None,
+    seed: Seed = 0,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw success by turn: .png, .svg or .pdf.")] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Measure policies with simulated users: success rate, turns and hDCG."""
+    habits, settings = kind_of_user(users).updated(_pairs("--habit", "KEY=VALUE", habit)), _settings(overrides)
+    kind = plot.suffix[1:].lower() if plot else ""
+    if plot and (kind not in PLOT_FORMATS or not plot.parent.is_dir()):
+        raise ConvrecError(f"--plot needs a .png, .svg or .pdf file in a folder that exists, not {plot}")
+    from convrec.building.policies import installed_policy
+    from convrec.evaluation.evaluate import evaluate
+    from convrec_ui.reports import progress_bars
+    from convrec_ui.scores import print_trial
+
+    for name in policy or ():
+        installed_policy(name)
+    with progress_bars() as progress:
+        testbed = _testbed(bot, settings, progress)
+        report = evaluate(
+            testbed,
+            policy or [testbed.settings.policy],
+            habits,
+            targets=targets,
+            conversations=conversations,
+            words=words,
+            seed=seed,
+            progress=progress,
+        )
+    print(dumps(report)) if json else print_trial(report)
+    if plot:
+        from convrec.evaluation.plots import success_by_turn
+
+        try:
+            plot.write_bytes(success_by_turn(report, testbed.bot.name, kind))
+        except OSError as error:
+            raise ConvrecError(f"the plot cannot be written to {plot}: {error.strerror}") from None
+
+
+@app.command()
+def train(
+    bot: Annotated[Path, typer.Argument(metavar="BOT", help="A folder made by build, or a catalog file.")],
+    policy: Annotated[str | None, typer.Option(metavar="NAME", help="Default: the bot's.")] = None,
+    users: Kind = "ideal",
+    habit: HabitOverrides = None,
+    epochs: Annotated[int, typer.Option(min=1, metavar="N", help="Each ends in a validation and a checkpoint.")] = 15,
+    conversations: Annotated[
+        int | None,
+        typer.Option(
+            min=2, max=MOST_IN_AN_EPOCH, metavar="N", help="In an epoch. Default: up to 5,000, by the catalog's size."
+        ),
+    ] = None,
+    minutes: Annotated[float, typer.Option(min=0, metavar="M", help="Stop by then; the next run goes on.")] = 10,
+    seed: Seed = 0,
+    overrides: Overrides = None,
+) -> None:
+    """Train a policy against simulated users, and store it in the bot if it is better."""
+    started = time.monotonic()
+    habits, settings = kind_of_user(users).updated(_pairs("--habit", "KEY=VALUE", habit)), _settings(overrides)
+    from convrec.evaluation.training import Plan, Training
+    from convrec_ui.reports import progress_bars
+    from convrec_ui.scores import print_training
+
+    try:
+        with progress_bars() as progress:
+            testbed = _testbed(bot, settings | ({"policy": policy} if policy else {}), progress)
+            training = Training(testbed, Plan(habits, seed, epochs, conversations))
+            outcome = training.run(60 * minutes - (time.monotonic() - started), progress)
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to go on from the last whole epoch.", file=sys.stderr)
+        raise
+    print_training(outcome, testbed.settings.policy, epochs)
+
+
 @data.command()
 def get(
     name: Annotated[str, typer.Argument(help="movielens, goodbooks, lastfm, lastfm-star or yelp-star.")],
@@ -123,18 +237,36 @@ def get(
 
 
 def _load(path: Path | None, overrides: list[str] | None, database_url: str | None = None) -> "Bot":
-    settings = _pairs("--set", "KEY=VALUE", overrides)
-    Settings().updated(settings)
-    import torch
-
+    settings = _settings(overrides)
     from convrec.bot import Bot
     from convrec_ui.reports import progress_bars
 
     with progress_bars() as progress:
         bot = Bot.load(path, database_url=database_url, progress=progress, **settings)
-    if len(bot.catalog.rows) < ROWS_WORTH_THREADS:
-        torch.set_num_threads(1)
+    _choose_threads(len(bot.catalog.rows))
     return bot
+
+
+def _testbed(path: Path | None, settings: dict[str, str], progress: Progress) -> "Testbed":
+    from convrec.evaluation.testbed import Testbed
+
+    testbed = Testbed.load(path, settings, progress)
+    _choose_threads(len(testbed.catalog.rows))
+    return testbed
+
+
+def _choose_threads(rows: int) -> None:
+    import torch
+
+    if rows < ROWS_WORTH_THREADS:
+        torch.set_num_threads(1)
+
+
+def _settings(overrides: list[str] | None) -> dict[str, str]:
+    """Checked before anything heavy is imported."""
+    settings = _pairs("--set", "KEY=VALUE", overrides)
+    Settings().updated(settings)
+    return settings
 
 
 def _pairs(option: str, shape: str, texts: list[str] | None, last: bool = False) -> dict[str, str]:

@@ -12,7 +12,7 @@ from convrec.catalog import cells
 from convrec_data.public.fetching import DataSet, Files
 
 STAND_IN_VALIDATION = 0.2
-"""Where a copy lacks the train split, valid.csv gets this share of the published valid split, and train.csv the rest."""
+"""Where a copy lacks the train split, valid.csv gets this share of its valid split, and train.csv the rest."""
 
 
 def convert_lastfm(files: Files) -> dict[str, pl.DataFrame]:
@@ -27,7 +27,9 @@ def convert_lastfm(files: Files) -> dict[str, pl.DataFrame]:
 def convert_yelp(files: Files) -> dict[str, pl.DataFrame]:
     tags = files.parse(
         "second-layer_oringinal_tag_map.json",
-        lambda entries: {int(number): name.removeprefix("category_").replace("_", " ") for name, number in entries.items()},
+        lambda entries: {
+            int(number): name.removeprefix("category_").replace("_", " ") for name, number in entries.items()
+        },
     )
     places = _items(files, "item_dict-original_tag.json", tags)
     # No names are published. One that held the id would let the text's embedding learn from the ids' order.
@@ -58,7 +60,8 @@ def _told_apart(tags: Mapping[int, str]) -> dict[int, str]:
 def _splits(files: Files) -> dict[str, pl.DataFrame]:
     def pairs(split: str) -> pl.DataFrame:
         rows = files.parse(
-            f"review_dict_{split}.json", lambda users: [(int(user), int(item)) for user in users for item in users[user]]
+            f"review_dict_{split}.json",
+            lambda users: [(int(user), int(item)) for user in users for item in users[user]],
         )
         return pl.DataFrame(rows, {"user": pl.Int64, "item": pl.Int64}, orient="row")
 

@@ -12,22 +12,27 @@ from pathlib import Path
 import torch
 from safetensors.torch import save_file
 
-from convrec.evaluation.generated import FieldShape, generate
-from convrec.evaluation.metrics import play
-from convrec.evaluation.simulator import draw_users
+from convrec.protocols import Policy
 from convrec.recommender.graph import Graph
 from convrec.recommender.recommender import Recommender
 from convrec.settings import Settings
+from convrec.simulation.generated import FieldShape, generate
+from convrec.simulation.habits import Habits
+from convrec.simulation.simulator import Round, play
+from convrec.simulation.users import Crowd
 from convrec_policies.graph_dqn import SHIPPED_WEIGHTS, GraphDQN, QNetwork
 from convrec_policies.planner import Planner
-from convrec_policies.training.loop import Round, train
 
-CHECKS = 10
-VALIDATION_SEEDS = range(-60, 0)
+ROUNDS_AN_EPOCH, CHECKS = 80, 5
+VALIDATION_SEEDS = range(-100, 0)
 
 
-def random_round(seed: int, conversations: int = 96) -> Round:
-    """A catalog, settings and users, all drawn from the seed. Two rounds in five have the default settings."""
+def random_round(seed: int, conversations: int = 128) -> Round:
+    """A catalog, settings and users, all drawn from the seed.
+
+    Two rounds in five have the default settings. Choices mostly meet people who tire, and yes-no questions, which are
+    for research, meet the benchmark's user.
+    """
     rng = random.Random(f"round {seed}")
 
     def log_uniform(low: float, high: float) -> int:
@@ -47,34 +52,32 @@ def random_round(seed: int, conversations: int = 96) -> Round:
         )
     shapes = [
         FieldShape(
-            values=log_uniform(8, 600) if tags else log_uniform(2, 60),
-            per_row=rng.uniform(1.5, 6) if tags else 1,
-            ease=rng.choice([0.5, 0.7, 0.9]),
+            values=log_uniform(8, 300) if tags else log_uniform(2, 25),
+            per_row=rng.uniform(1.5, 5) if tags else 1,
+            ease=rng.choice([0.4, 0.5, 0.7, 0.95]),
             empty=rng.choice([0, 0, 0.05]),
         )
-        for tags in (rng.random() < 0.45 for _ in range(rng.randint(1, 8)))
+        for tags in (rng.random() < 0.45 for _ in range(rng.randint(1, 6)))
     ]
     seed = rng.getrandbits(32)
-    catalog = generate(log_uniform(60, 8000), shapes, seed, skew=rng.uniform(0, 2))
-    recommender = Recommender(Graph(catalog.layout, torch.device("cpu")), catalog.vectors, settings)
-    prior = catalog.priors(conversations, keenness=10, seed=seed)
-    return Round(recommender, prior, draw_users(recommender, prior, seed))
+    catalog = generate(log_uniform(200, 7000), shapes, seed, skew=rng.uniform(0, 1.8))
+    habits = Habits(wrong=settings.answer_error)
+    if settings.questions == "choice" and rng.random() < 0.7:
+        unsure, patience, accepts = rng.uniform(0.2, 0.8), rng.uniform(8, 18), rng.choice([1, 3, 5, 8])
+        habits = Habits(settings.answer_error, unsure, patience, rng.choice(["one", "one", "all"]), accepts)
+    crowd = Crowd(Recommender(Graph(catalog.layout, torch.device("cpu")), catalog.vectors, settings), habits)
+    prior = catalog.priors(conversations, keenness=6, seed=seed)
+    return Round(crowd, prior, crowd.drawn(prior, seed * conversations + torch.arange(conversations)))
 
 
-def mean_turns(rounds: list[Round], network: QNetwork | None) -> float:
-    """With the network's policy or, given none, with the planner."""
-    turns = []
-    for batch in rounds:
-        settings = batch.recommender.settings
-        policy = GraphDQN(settings, network) if network else Planner(settings)
-        turns.append(play(policy, batch.recommender, batch.prior, batch.users).turns)
-    return float(torch.cat(turns).float().mean())
+def mean_cost(rounds: list[Round], policy: Policy) -> float:
+    return float(torch.cat([play(policy, batch).cost for batch in rounds]).mean())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=SHIPPED_WEIGHTS)
-    parser.add_argument("--rounds", type=int, default=1200)
+    parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
@@ -82,13 +85,15 @@ def main() -> None:
     torch.set_num_threads(1)
     torch.manual_seed(options.seed)
     validation = [random_round(seed) for seed in VALIDATION_SEEDS]
-    print(f"planner: {mean_turns(validation, None):.3f} turns on the validation catalogs", flush=True)
-    network, started = QNetwork(), time.monotonic()
-    for number in train(network, lambda n: random_round(options.seed * options.rounds + n), options.rounds):
-        if number % max(1, options.rounds // CHECKS) == 0:
-            turns = mean_turns(validation, network)
-            print(f"round {number}: {turns:.3f} turns, after {time.monotonic() - started:.0f} s", flush=True)
-    save_file(network.state_dict(), options.out)
+    print(f"planner: a cost of {mean_cost(validation, Planner(Settings())):.3f} on the validation catalogs", flush=True)
+    policy, started = GraphDQN(Settings(), QNetwork()), time.monotonic()
+    for epoch in range(1, options.epochs + 1):
+        first = (options.seed * options.epochs + epoch) * ROUNDS_AN_EPOCH
+        policy.learn(map(random_round, range(first, first + ROUNDS_AN_EPOCH)), (epoch - 1) / max(1, options.epochs - 1))
+        if epoch % max(1, options.epochs // CHECKS) == 0:
+            cost = mean_cost(validation, policy)
+            print(f"epoch {epoch}: {cost:.3f}, after {time.monotonic() - started:.0f} s", flush=True)
+    save_file(policy.weights(), options.out)
 
 
 if __name__ == "__main__":

@@ -22,26 +22,18 @@ def each(function: Callable[..., Tensor], *batches: Any) -> Any:
 
 
 class ReplayBuffer(Generic[Batch]):
-    """Holds the latest `capacity` lines. `example` gives their shapes and device."""
+    """Holds `count` lines, of equal priority until they have been replayed."""
 
-    def __init__(self, example: Batch, capacity: int, device: torch.device) -> None:
-        self._lines = each(lambda tensor: tensor.new_zeros(capacity, *tensor.shape[1:]), example)
-        self._priority = torch.zeros(capacity, device=device)
-        self._added = 0
-
-    def add(self, batch: Batch, count: int) -> None:
-        places = torch.arange(self._added, self._added + count, device=self._priority.device) % len(self._priority)
-        each(lambda stored, new: stored.index_copy_(0, places, new), self._lines, batch)
-        self._priority[places] = self._priority.max().clamp(min=1)
-        self._added += count
+    def __init__(self, lines: Batch, count: int, device: torch.device) -> None:
+        self._lines, self._priority = lines, torch.ones(count, device=device)
 
     def sample(self, count: int) -> tuple[Batch, Tensor, Tensor]:
         """Lines, their places, and the importance weights that undo the bias of choosing them so."""
-        cumulative = self._priority[: self._added].cumsum(0)
+        cumulative = self._priority.cumsum(0)
         draws = torch.rand(count, device=cumulative.device) * cumulative[-1]
         places = torch.searchsorted(cumulative, draws).clamp(max=len(cumulative) - 1)
         importance = 1 / self._priority[places]
-        return each(lambda tensor: tensor[places], self._lines), places, importance / importance.mean()
+        return each(lambda tensor: tensor.index_select(0, places), self._lines), places, importance / importance.mean()
 
     def prioritise(self, places: Tensor, errors: Tensor) -> None:
         self._priority[places] = (errors + 0.1) ** ALPHA

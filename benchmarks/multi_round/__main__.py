@@ -1,0 +1,44 @@
+"""Every table of docs/benchmarks.md.
+
+    python benchmarks/multi_round COPIES --people BOT... --work DIR
+
+COPIES holds the published folders lastfm, lastfm_star and yelp_star. Each BOT is a bot folder or a catalog file, for
+the tables on people who tire. Each step's result is kept in DIR, so a run that is stopped goes on where it was. Delete
+DIR to measure afresh.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import people
+import published
+import tables
+
+DATA_SETS = {"LastFM": "lastfm", "LastFM*": "lastfm-star", "Yelp*": "yelp-star"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("copies", type=Path)
+    parser.add_argument("--people", type=Path, nargs="*", default=[], metavar="BOT")
+    parser.add_argument("--work", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--processes", type=int, default=2)
+    options = parser.parse_args()
+
+    with ProcessPoolExecutor(options.processes, get_context("spawn")) as pool:
+        # The longest goes first.
+        sets = {
+            label: pool.submit(published.measure, name, options.copies / name.replace("-", "_"), options.work / name)
+            for label, name in reversed(DATA_SETS.items())
+        }
+        bots = {
+            bot.name: pool.submit(people.measure, bot, options.work / "people" / bot.name) for bot in options.people
+        }
+        tables.print_published({label: sets[label].result() for label in DATA_SETS})
+        tables.print_people({name: job.result() for name, job in bots.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""Finding a policy by name among the installed packages, and the weights that training has stored in a bot."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from convrec.building.build import digest, writing
+from convrec.errors import ConvrecError, choices_for
+from convrec.protocols import Learner, Policy
+from convrec.settings import Settings
+
+POLICIES = "policies"
+FORMAT = 1
+PLAYED_UNDER = ("slate", "variety", "preview", "questions", "max_questions", "max_turns", "declines", "answer_error")
+"""Weights that were trained under one choice of these settings are not used under another."""
+
+
+def installed_policy(name: str) -> Callable[[Settings], Policy]:
+    """An entry point of the group `convrec.policies`."""
+    installed = entry_points(group="convrec.policies")
+    if name not in installed.names:
+        raise ConvrecError(f"unknown policy {name!r}; {choices_for(name, sorted(installed.names))}")
+    return installed[name].load()
+
+
+def load_policy(bot: Path, settings: Settings) -> Policy:
+    """With the weights that `convrec train` has stored for these settings, if there are any."""
+    policy, path = installed_policy(settings.policy)(settings), weights_path(bot, settings)
+    if isinstance(policy, Learner) and path.exists():
+        weights = read_weights(path)[0]
+        if {name: w.shape for name, w in weights.items()} != {name: w.shape for name, w in policy.weights().items()}:
+            raise ConvrecError(f"{path} does not fit the policy {settings.policy!r}; delete it, and train again")
+        policy.load(weights)
+    return policy
+
+
+def played_under(settings: Settings) -> dict[str, Any]:
+    return {key: value for key, value in asdict(settings).items() if key in PLAYED_UNDER}
+
+
+def weights_path(bot: Path, settings: Settings) -> Path:
+    name, rules = re.sub(r"[^\w-]", "_", settings.policy), json.dumps(played_under(settings), sort_keys=True)
+    return bot / POLICIES / f"{name}-{digest(rules.encode())[:8]}.safetensors"
+
+
+def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """The tensors, and the notes that were written with them."""
+    try:
+        with safe_open(path, "pt") as file:
+            weights, notes = (
+                {name: file.get_tensor(name) for name in file.offset_keys()},
+                json.loads(file.metadata()["notes"]),
+            )
+        if notes["format"] > FORMAT:
+            raise ConvrecError(f"{path} was trained by a newer convrec (format {notes['format']}); upgrade to open it")
+    except (OSError, SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise ConvrecError(f"{path} is damaged ({error}); delete it, and train again") from None
+    return weights, notes
+
+
+def write_weights(path: Path, weights: Mapping[str, Tensor], notes: Mapping[str, Any]) -> None:
+    tensors = {name: weight.detach().cpu().clone() for name, weight in weights.items()}
+    write_beside_weights(path, save(tensors, {"notes": json.dumps({"format": FORMAT, **notes})}))
+
+
+def write_beside_weights(path: Path, content: bytes) -> None:
+    """Whole or not at all, and never while a build is replacing the folder."""
+    with writing(path.parent.parent):
+        path.parent.mkdir(exist_ok=True)
+        (part := path.with_name(f".{path.name}.part")).write_bytes(content)
+        part.replace(path)

@@ -1,0 +1,48 @@
+"""`convrec evaluate`, from its options to its report."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from convrec.building.policies import load_policy, weights_path
+from convrec.building.progress import Progress, silent
+from convrec.evaluation.testbed import Testbed
+from convrec.evaluation.trial import Player, run_trial
+from convrec.simulation.habits import Habits
+from convrec.simulation.simulator import play
+from convrec.simulation.users import Crowd
+
+DRAWN, DRAWN_IN_WORDS = 2000, 300
+
+
+def evaluate(
+    testbed: Testbed,
+    policies: Sequence[str],
+    habits: Habits,
+    *,
+    targets: Path | None = None,
+    conversations: int | None = None,
+    words: bool = False,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Without `targets`, strangers come for items drawn by popularity. With `words`, they type to the whole bot."""
+    bot, settings = testbed.bot, {name: replace(testbed.settings, policy=name) for name in policies}
+    if targets:
+        demand, notes = testbed.targets(targets, conversations, seed)
+    else:
+        demand, notes = testbed.strangers(conversations or (DRAWN_IN_WORDS if words else DRAWN), seed), []
+    source = f"the targets of {targets}" if targets else "targets drawn by popularity"
+    notes.append(f"{len(demand):,} simulated users{', speaking in words' * words}, with {source}.")
+
+    players: dict[str, Player] = {name: partial(play, load_policy(bot.path, own)) for name, own in settings.items()}
+    if words:
+        from convrec.evaluation.chatting import Chatter  # which loads the language model
+
+        players = {name: Chatter.in_words(bot, name) for name in settings}
+    report = run_trial(players, demand, Crowd(testbed.recommender, habits), progress).report()
+    for name, own in settings.items():
+        report["policies"][name]["trained"] = weights_path(bot.path, own).exists()
+    return report | {"words": words, "seed": seed, "notes": notes}

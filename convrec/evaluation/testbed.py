@@ -1,0 +1,151 @@
+"""A bot without its language: all that it takes to play its policies against simulated users."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+import torch
+from torch import Tensor
+
+from convrec.building.locate import Opened, open_bot
+from convrec.building.priors import items_of, load_prior
+from convrec.building.progress import Progress, silent
+from convrec.catalog.interactions import LIKE, read_interactions
+from convrec.errors import ConvrecError
+from convrec.recommender.calibration import held_out
+from convrec.recommender.graph import Graph
+from convrec.recommender.prior import History, Prior
+from convrec.recommender.recommender import Recommender
+from convrec.recommender.tensors import batches, choose_device
+from convrec.simulation.simulator import Round
+from convrec.simulation.users import Crowd
+
+STRANGER = ""
+VISITS = 4
+"""A drawn person comes about this often, since their prior costs more than a conversation."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    """Who comes, and for what: one entry for each conversation."""
+
+    prior: Prior
+    history: History
+    """Sparse, with a line for each of `names`."""
+    names: list[str]
+    people: Tensor
+    """(conversations,): places in `names`, in order, so that a batch works out each person's prior once."""
+    items: Tensor | None
+    """(conversations,), or None to draw each target from the person's prior."""
+    seeds: Tensor
+
+    def __len__(self) -> int:
+        return len(self.people)
+
+    def one(self, seed: int) -> "Demand":
+        """One of the conversations, at random."""
+        line = [int(np.random.default_rng(seed).integers(len(self)))]
+        items = None if self.items is None else self.items[line]
+        return replace(self, people=self.people[line], items=items, seeds=_seeds(1, seed))
+
+    def rounds(self, crowd: Crowd) -> Iterator[Round]:
+        device = self.prior.signals.device
+        for lines in batches(len(self), crowd.recommender.graph.rows):
+            people, places = self.people[lines].unique(return_inverse=True)
+            prior, seeds = (
+                self.prior.of(self.history.dense(people.numpy(), device))[places],
+                self.seeds[lines].to(device),
+            )
+            users = (
+                crowd.drawn(prior, seeds) if self.items is None else crowd.seeking(self.items[lines].to(device), seeds)
+            )
+            yield Round(crowd, prior, users, [self.names[person] for person in self.people[lines].tolist()])
+
+
+class Testbed:
+    __test__ = False
+
+    def __init__(self, bot: Opened) -> None:
+        self.bot, self.settings, self.catalog = bot, bot.settings, bot.stored.catalog
+        self._interactions, self._device = bot.stored.interactions, choose_device(bot.settings.device)
+        self.prior = load_prior(bot.stored, self._device)
+        self.recommender = Recommender(Graph(self.catalog.layout, self._device), self.prior.signals.text, self.settings)
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str] | None, settings: Mapping[str, object], progress: Progress = silent
+    ) -> Self:
+        return cls(open_bot(path, settings, progress))
+
+    def strangers(self, count: int, seed: int) -> Demand:
+        """People without a history, so their targets are drawn by popularity."""
+        return self._demand([STRANGER], torch.zeros(count, dtype=torch.long), None, seed)
+
+    def regulars(self, count: int, seed: int) -> Demand:
+        """People of the interactions, with a stranger for every three of them. Targets are drawn from their priors."""
+        known, rng = self._interactions.users, np.random.default_rng(seed)
+        names = rng.choice([*known, *[STRANGER] * max(1, len(known) // 3)], 1 + count // VISITS)
+        distinct, people = np.unique(rng.choice(names, count), return_inverse=True)
+        return self._demand(distinct.tolist(), torch.tensor(people).sort().values, None, seed)
+
+    def targets(self, path: Path, most: int | None, seed: int) -> tuple[Demand, list[str]]:
+        """The file's pairs of user and item, or a random sample of them, and notes on those left out."""
+        interactions, note = read_interactions(path, self.catalog, anonymous=True)
+        pairs, notes = interactions.pairs, [note]
+        had = pairs.select(pl.struct("user", "item")).to_series()
+        had = had.is_in(self._interactions.pairs.select(pl.struct("user", "item")).to_series().implode())
+        reasons = {
+            "are rated as less than liked": pairs["opinion"] != LIKE,
+            "are in the bot's own interactions, so it knows not to offer them": had,
+            "are sold out or unavailable": ~pairs["item"].is_in(
+                [self.catalog.ids[n] for n in self._on_offer.nonzero()[0]]
+            ),
+        }
+        kept = pl.repeat(True, len(pairs), eager=True)
+        for reason, unfit in reasons.items():
+            notes += [f"Left out: {(unfit & kept).sum():,} that {reason}."] * bool((unfit & kept).any())
+            kept &= ~unfit
+        if kept.sum() < 2:
+            raise ConvrecError(
+                f"{path} needs at least two targets that the bot could find. {' '.join(notes[1:])}".strip()
+            )
+        pairs = pairs.filter(kept)
+        pairs = pairs[np.sort(np.random.default_rng(seed).permutation(len(pairs))[:most])]
+        names, people = np.unique(pairs["user"].to_numpy(), return_inverse=True)
+        items = torch.tensor([self.catalog.position[item] for item in pairs["item"]])
+        return self._demand(names.tolist(), torch.tensor(people), items, seed), notes
+
+    def validation(self, count: int, seed: int) -> Demand:
+        """Held-out likes, with a prior that has not seen them. Where those are too few to go by, `regulars`."""
+        prior, known, likes = self._rehearsal
+        if prior is None or 5 * len(likes) < count:
+            return self.regulars(count, seed)
+        chosen = np.sort(np.resize(np.random.default_rng(seed).permutation(len(likes)), count))
+        people, items = torch.tensor(likes[chosen]).T
+        return Demand(prior, known, self._interactions.users, people, items, _seeds(count, seed))
+
+    @cached_property
+    def _rehearsal(self) -> tuple[Prior | None, History, np.ndarray]:
+        everyone, stored = self._interactions.history(self.catalog, self._interactions.users), self.bot.stored
+        held = held_out(everyone, self.catalog.layout.lot, 0)
+        known, likes = everyone.without(held), np.stack(held.nonzero(), 1).astype(np.int64)
+        prior = Prior(items_of(stored), known, stored.tensors.blend, self._device) if held.nnz else None
+        return prior, known, likes[self._on_offer[likes[:, 1]]]
+
+    @cached_property
+    def _on_offer(self) -> np.ndarray:
+        graph = self.recommender.graph
+        return graph.any_row(graph.available[None])[0].cpu().numpy()
+
+    def _demand(self, names: list[str], people: Tensor, items: Tensor | None, seed: int) -> Demand:
+        history = self._interactions.history(self.catalog, names)
+        return Demand(self.prior, history, names, people, items, _seeds(len(people), seed))
+
+
+def _seeds(count: int, seed: int) -> Tensor:
+    return torch.tensor(np.random.default_rng([seed, 1]).integers(1 << 40, size=count))

@@ -1,0 +1,1 @@
+"""Simulated users as batched tensor code, and the measures of how a policy fares with them."""

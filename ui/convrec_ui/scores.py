@@ -1,0 +1,88 @@
+"""What `convrec evaluate` and `convrec train` show in the terminal."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.table import Table
+
+from convrec_ui.reports import plain_console, printable
+
+if TYPE_CHECKING:
+    from convrec.evaluation.training import Outcome
+
+DIGITS = {"SR": 3, "AT": 2, "hDCG": 3}
+MOST_TURNS_PLOTTED = 15
+
+
+def print_trial(report: Mapping[str, Any]) -> None:
+    console, last = plain_console(), report["settings"]["max_turns"]
+    headings = (f"SR@{last}", "AT", "hDCG")
+    scores = _table("Policy", *headings)
+    for name, measures in report["policies"].items():
+        scores.add_row(f"{name} (trained)" if measures["trained"] else name, *_cells(measures, ""))
+    console.print(printable("\n".join(report["notes"])), soft_wrap=True)
+    console.print(scores)
+    if report["differences"]:
+        differences = _table("Paired difference", *headings)
+        for pair in report["differences"]:
+            differences.add_row(f"{pair['policy']} - {pair['minus']}", *_cells(pair, "+"))
+        console.print(differences)
+    console.print(_success_by_turn(report["policies"], last, console.width, console.options.ascii_only))
+    console.print(
+        f"SR@t: the share who found an item within t turns. AT: average turns, a failure counting {last}. "
+        "hDCG: higher for an earlier turn and place. In brackets: 95% intervals.",
+        style="dim",
+    )
+
+
+def print_training(outcome: "Outcome", policy: str, epochs: int) -> None:
+    console, done, change = plain_console(), len(outcome.curve) - 1, outcome.change
+    table = _table("On validation", "SR", "AT", "hDCG", "Cost")
+    for epoch in dict.fromkeys((0, outcome.best_epoch, done)):
+        name = f"Epoch {epoch}{' (best)' * (epoch == outcome.best_epoch)}" if epoch else "Before"
+        table.add_row(
+            name, *(f"{outcome.curve[epoch][key]:.{digits}f}" for key, digits in (DIGITS | {"cost": 2}).items())
+        )
+    console.print(table)
+    lines = [f"Went on from epoch {outcome.resumed_at} of an earlier run."] * bool(outcome.resumed_at)
+    if change:
+        lines.append(
+            f"With fresh conversations, epoch {outcome.best_epoch} changed the cost by {change.mean:+.3f} turns "
+            f"(95%: {change.low:+.3f} to {change.high:+.3f})."
+        )
+    if outcome.stored:
+        lines.append(f"Stored it as {outcome.stored}. It is used with policy={policy} under these settings.")
+    else:
+        lines.append(f"Nothing beat the {policy} that the bot has now, so that stays.")
+    lines.append(f"Learning curve: {outcome.plot}")
+    lines += [f"Time was up after {done} of {epochs} epochs. Run the same command to go on."] * (done < epochs)
+    console.print(printable("\n".join(lines)), soft_wrap=True)
+
+
+def _table(first: str, *others: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    table.add_column(first, overflow="fold")
+    for heading in others:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _cells(measures: Mapping[str, Any], sign: str) -> list[str]:
+    return [
+        "{mean:{form}}\n({low:{form}}, {high:{form}})".format(**measures[key], form=f"{sign}z.{digits}f")
+        for key, digits in DIGITS.items()
+    ]
+
+
+def _success_by_turn(policies: Mapping[str, Any], last: int, width: int, ascii_only: bool) -> Table:
+    table, length = Table(box=box.SIMPLE_HEAD, pad_edge=False), max(0, min(30, (width - 8) // len(policies) - 9))
+    table.add_column("SR@", justify="right")
+    for name in policies:
+        table.add_column(name, overflow="fold")
+    for turn in sorted({*range(1, min(last, MOST_TURNS_PLOTTED)), last}):
+        shares = [measures["SR_by_turn"][turn - 1]["mean"] for measures in policies.values()]
+        table.add_row(
+            str(turn), *(f"{share:.3f} {('#' if ascii_only else '█') * round(share * length)}" for share in shares)
+        )
+    return table
