@@ -9,7 +9,7 @@ import torch
 from scipy.special import ndtri, stdtrit
 from torch import Tensor
 
-FAILURE_COST = 3.0
+FAILURE_COST = 5.0
 """What training charges for a failure, in turns, on top of counting it as `max_turns`."""
 
 
