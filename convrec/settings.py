@@ -32,6 +32,10 @@ class Options:
                 low, high = rule["between"]
                 raise ConvrecError(f"{name} must be from {low} to {high}, not {value}")
 
+    def changes(self) -> str:
+        """Those that aren't at their defaults, as they would be set."""
+        return " ".join(f"{key}={value}" for key, value in asdict(self).items() if value != getattr(type(self), key))
+
     def updated(self, changes: Mapping[str, object]) -> Self:
         """These with some changed. A value may be text, as it is on a command line."""
         current, parsed = asdict(self), {}

@@ -189,4 +189,4 @@ def test_row_order_carries_no_signal(two_camps):
 
 
 def test_a_popularity_column_that_counts_the_interactions_is_not_calibrated_on(two_camps):
-    assert not folder.read_tensors(two_camps[0]).popularity.any()
+    assert not folder.read(two_camps[0]).tensors.popularity.any()

@@ -173,3 +173,26 @@ def test_when_the_matches_run_out_more_says_so(shopping):
     reply = shopping.say("more")
     assert "no more" in reply["text"]
     assert reply["items"] and all(item["misses"] == ["category"] for item in reply["items"])
+
+
+@pytest.fixture
+def asked_about_one_tag(films, chat_with):
+    chat = chat_with(convrec.Bot.load(questions="yes-no", max_questions=9))
+    chat.give(any=[field.name for field in films.catalog.wishable if field.name != "genres"])
+    assert chat.reply["question"]["field"] == "genres"
+    return chat
+
+
+@pytest.mark.parametrize("said", [{"text": "I don't know"}, {"feedback": {"unsure": True}}], ids=str)
+def test_not_knowing_one_tag_leaves_the_others_to_ask_about(asked_about_one_tag, said):
+    chat = asked_about_one_tag
+    first, state = chat.reply["question"], chat.state
+    following = chat.send(**said)["question"]
+    assert chat.state == state and following["field"] == "genres" and following != first
+
+
+@pytest.mark.parametrize("text", ["maybe", "yeah, perhaps"])
+def test_maybe_is_a_preference(asked_about_one_tag, text):
+    values = asked_about_one_tag.reply["question"]["values"]
+    state = asked_about_one_tag.say(text)["state"]
+    assert not state["want"] and state["prefer"] == {"want": {"genres": values}}

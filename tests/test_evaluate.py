@@ -49,8 +49,18 @@ def test_the_order_and_the_form_of_the_targets_file_make_no_difference(films, sa
     assert first["policies"]["graph-dqn"]["hDCG"] == second["policies"]["graph-dqn"]["hDCG"]
 
 
-def test_targets_need_no_users(shop, shop_file, saved):
-    assert report(shop_file, "--targets", saved("item\ntee\ntee\nboot\n"))["conversations"] == 3
+@pytest.mark.parametrize("content", ["item\ntee\ntee\nboot\n", "tee\ntee\nboot\n", "user,item\n,tee\n,tee\nann,boot\n"])
+def test_targets_need_no_users_and_no_header(shop, shop_file, saved, content):
+    measured = report(shop_file, "--targets", saved(content))
+    assert measured["conversations"] == 3
+    assert ("1 of the 1 users have no history" in " ".join(measured["notes"])) == ("ann" in content)
+
+
+def test_the_notes_say_how_the_targets_were_read(saved):
+    catalog = saved("id,title\n1,One\n2,Two\n3,Three\n", "numbered.csv")
+    measured = report(catalog, "--targets", saved("user,item,rating\na,1.0,5\na,1,4\na,2,1\nb,3.0,5\n"))
+    assert "1 repeat a pair" in measured["notes"][0] and "1 to 5, gives 2 likes and 1 dislikes" in measured["notes"][0]
+    assert measured["conversations"] == 2
 
 
 def test_targets_that_could_never_be_found_are_left_out_and_counted(own_shop_file, saved, tmp_path):

@@ -152,6 +152,8 @@ def test_a_benchmark_needs_a_copy_of_itself_alone(tmp_path):
         get(None)
     with pytest.raises(ConvrecError, match="not this data set's file"):
         get(published_layout(tmp_path / "copies" / "a", LASTFM | {"graph/item_dict.json": [1]}))
+    with pytest.raises(ConvrecError, match="a copy of lastfm-star"):
+        get(published_layout(tmp_path / "other", LASTFM | {"names/tag_reverse_map.json": named(*"x" * 8438)}))
     published_layout(tmp_path / "copies" / "b", LASTFM)
     with pytest.raises(ConvrecError, match="the folder of one data set"):
         get(tmp_path / "copies")

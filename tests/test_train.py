@@ -33,7 +33,11 @@ def train(bot, plan=PLAN, seconds=600, **settings):
 
 
 def store_planner(bot, threshold, **habits):
-    write_weights(weights_path(bot, PLANNER), Planner(PLANNER, threshold).weights(), {"habits": habits})
+    write_weights(
+        weights_path(bot, PLANNER),
+        Planner(PLANNER, threshold).weights(),
+        {"habits": habits, "settings": {"preview": 0}},
+    )
 
 
 def test_the_best_epoch_replaces_a_worse_policy_and_chat_uses_it_under_those_settings(bot):
@@ -57,6 +61,8 @@ def test_the_best_epoch_replaces_a_worse_policy_and_chat_uses_it_under_those_set
         pytest.approx, (1 / 3, 17 / 30, 0.8)
     )
     assert Bot.load(bot, policy="planner").dialogue.policy.threshold == 0.4
+    printed = CliRunner().invoke(app, ["evaluate", str(bot), "--policy", "planner", "--conversations", "9"]).stdout
+    assert "plays untrained" in printed and "is for preview=0" in printed
 
 
 def test_a_better_policy_is_never_replaced(bot, monkeypatch):
@@ -64,7 +70,7 @@ def test_a_better_policy_is_never_replaced(bot, monkeypatch):
     before = weights_path(bot, PLANNER).read_bytes()
     monkeypatch.setattr(Planner, "learn", lambda self, *_: setattr(self, "threshold", 0.0))
     outcome = train(bot, policy="planner", preview=0)
-    assert outcome.stored is None and outcome.curve[1]["cost"] > outcome.curve[0]["cost"]
+    assert not outcome.stored and outcome.curve[1]["cost"] > outcome.curve[0]["cost"]
     assert weights_path(bot, PLANNER).read_bytes() == before
 
 
@@ -74,8 +80,15 @@ def test_nor_is_one_that_was_stored_while_training_was_paused(bot):
     assert train(bot, plan, seconds=0, policy="planner", preview=0).stored
     store_planner(bot, 0.45)
     outcome = train(bot, plan, seconds=0, policy="planner", preview=0)
-    assert outcome.best_epoch and outcome.change.mean > 0
+    assert outcome.best_epoch and not outcome.stored
     assert load_policy(bot, PLANNER).threshold == 0.45
+
+
+def test_nor_is_one_that_is_better_for_the_users_it_was_trained_for(bot, monkeypatch):
+    store_planner(bot, 0.0, patience=1)  # who give it one turn, so it had better list at once
+    monkeypatch.setattr(Planner, "learn", lambda self, *_: setattr(self, "threshold", 0.5))
+    outcome = train(bot, policy="planner", preview=0)
+    assert outcome.best_epoch and not outcome.stored and "patience=1" in outcome.notes[1]
 
 
 def test_a_run_that_is_stopped_and_resumed_ends_as_one_that_was_not(bot, tmp_path):
@@ -83,14 +96,15 @@ def test_a_run_that_is_stopped_and_resumed_ends_as_one_that_was_not(bot, tmp_pat
     whole = train(twin)
     assert len(train(bot, seconds=0).curve) == 2
     resumed = train(bot)
-    assert (resumed.resumed_at, resumed.curve) == (1, whole.curve)
+    assert "Went on from epoch 1" in resumed.notes[0]
+    assert (resumed.curve, resumed.stored) == (whole.curve, whole.stored)
     assert train(other, replace(PLAN, seed=1)).curve != whole.curve
     assert not list((bot / "policies").glob("*.checkpoint"))
 
 
 def test_another_plan_starts_afresh(bot):
     train(bot, seconds=0, policy="planner")
-    assert train(bot, replace(PLAN, seed=5), policy="planner").resumed_at == 0
+    assert "began afresh" in train(bot, replace(PLAN, seed=5), policy="planner").notes[0]
 
 
 def test_a_rebuild_keeps_what_was_trained(bot):

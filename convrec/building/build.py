@@ -112,6 +112,8 @@ def _build(sources: Sources, out: Path, progress: Progress) -> tuple[Manifest, b
     vectors, digests = embed(catalog.descriptions(), encoder, old.tensors, progress)
     progress("Fitting the prior", 0, 1)
     everything = known.followed_by(validation) if validation else known
+    if validation and (overlap := len(known.pairs) + len(validation.pairs) - len(everything.pairs)):
+        notes.append(f"Pairs that are in both sets of interactions, and count as validation only: {overlap:,}.")
     blend, factors, popularity = fit_prior(catalog, vectors, everything, device)
     progress("Fitting the prior", 1, 1)
 

@@ -46,9 +46,19 @@ def played_under(settings: Settings) -> dict[str, Any]:
     return {key: value for key, value in asdict(settings).items() if key in PLAYED_UNDER}
 
 
+def describe_settings(played: Mapping[str, Any]) -> str:
+    return Settings().updated(played).changes() or "the default settings"
+
+
 def weights_path(bot: Path, settings: Settings) -> Path:
     name, rules = re.sub(r"[^\w-]", "_", settings.policy), json.dumps(played_under(settings), sort_keys=True)
     return bot / POLICIES / f"{name}-{digest(rules.encode())[:8]}.safetensors"
+
+
+def other_weights(bot: Path, settings: Settings) -> list[Path]:
+    """Those stored for this policy under other settings."""
+    own = weights_path(bot, settings)
+    return sorted(path for path in own.parent.glob(f"{own.stem[:-8]}{'?' * 8}{own.suffix}") if path != own)
 
 
 def read_weights(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:

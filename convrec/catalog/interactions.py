@@ -1,7 +1,7 @@
 """Reading who liked what: ratings, purchases or clicks."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ LIKE, NEUTRAL, DISLIKE = 1, 0, -1
 LIKED_ABOVE, DISLIKED_BELOW = 0.6, 0.45
 """Shares of the rating scale: of five stars, 3.5 is a like, 3 is neither and 2.5 is a dislike."""
 FEWEST_MATCHED = 0.05
+STRANGER = "convrec:stranger"
+"""How the name of a user who was left blank begins."""
 SCHEMA = pl.Schema({"user": pl.String(), "item": pl.String(), "opinion": pl.Int8(), "recent": pl.Boolean()})
 
 
@@ -78,28 +80,27 @@ def read_interactions(
 ) -> tuple[Interactions, str]:
     """The interactions with the catalog's items, and a note on how many rows matched.
 
-    With `anonymous`, a file may lack users, and each of its rows is then a stranger's.
+    With `anonymous`, a row may lack a user, and is then a stranger's.
     """
     if not catalog.having("id"):
         raise ConvrecError(f"the catalog has no id column for {path} to refer to; pass --column NAME=id")
-    table = read_table(path)
-    language = load("columns")["interactions"]
-    user = _column(table, language["user"], unless=language["rating"])
-    if user is None and anonymous:
-        user = "convrec:stranger"
-        table = table.with_columns([pl.Series(user, [f"{user} {row}" for row in range(len(table.cells))])])
-    if user is None:
+    table, language = _with_header(read_table(path), catalog), load("columns")["interactions"]
+    user, rating = _column(table, language["user"], unless=language["rating"]), _column(table, language["rating"])
+    if user is None and not anonymous:
         raise ConvrecError(f"{path} has no column that names the users; call one 'user'")
-    rating = _column(table, language["rating"])
     if known_by_sku := {sku: item for sku, item in (skus or {}).items() if sku not in catalog.position}:
         table = table.with_columns(c.replace(known_by_sku) for c in table.cells if "sku" in header_words(c.name))
     item = _item_column(table, catalog, [name for name in table.cells.columns if name not in (user, rating)])
-    if len(blank := (table.cells[user] == "").arg_true()):
+    users, items = table.text(*filter(None, [user])), table.cells[item]
+    if len(blank := (users == "").arg_true()) and not anonymous:
         raise table.error(blank[0], f"the row has no {user!r}")
+    if len(blank):
+        users = users.clone().scatter(blank, [f"{STRANGER} {row}" for row in blank])
+    # A table that has been through floating point writes the id 12 as 12.0.
+    items = items.zip_with(items.is_in(catalog.ids), items.str.strip_suffix(".0"))
 
-    opinions = _opinions(table, rating) if rating else pl.repeat(LIKE, len(table.cells), eager=True)
-    pairs = pl.DataFrame({"user": table.cells[user], "item": table.cells[item], "opinion": opinions, "recent": False})
-    pairs = pairs.cast(SCHEMA)
+    opinions, scale = _opinions(table, rating) if rating else (pl.repeat(LIKE, len(items), eager=True), "")
+    pairs = pl.DataFrame({"user": users, "item": items, "opinion": opinions, "recent": False}).cast(SCHEMA)
     if (time := _column(table, language["time"])) and time not in (user, item, rating):
         moments = table.cells[time].cast(pl.Float64, strict=False)
         pairs = pairs.sort(table.cells[time] if moments.has_nulls() else moments, maintain_order=True)
@@ -107,7 +108,21 @@ def read_interactions(
     note = f"{path}: {len(matched):,} of {len(pairs):,} rows match an item of the catalog by {item!r}"
     if len(matched) < FEWEST_MATCHED * len(pairs):
         raise ConvrecError(f"{note}; it should hold the catalog's ids, such as {catalog.ids[0]!r}")
-    return Interactions.merged(matched), note
+    interactions = Interactions.merged(matched)
+    if repeats := len(matched) - len(interactions.pairs):
+        note += f"; {repeats:,} repeat a pair, which counts once"
+    if scale:
+        likes, dislikes = ((interactions.pairs["opinion"] == opinion).sum() for opinion in (LIKE, DISLIKE))
+        note += f"; {rating!r}, read as {scale}, gives {likes:,} likes and {dislikes:,} dislikes"
+    return interactions, note
+
+
+def _with_header(table: Table, catalog: Catalog) -> Table:
+    """In a bare list of ids, the first is no heading."""
+    first, *others = table.cells.columns
+    if others or first not in catalog.position:
+        return table
+    return replace(table, cells=pl.DataFrame({"item": [first, *table.cells[first]]}), places=[1, *table.places])
 
 
 def _column(table: Table, names: list[str], unless: list[str] | None = None) -> str | None:
@@ -146,7 +161,8 @@ def _item_column(table: Table, catalog: Catalog, candidates: list[str]) -> str:
     raise ConvrecError(f"{table.name} has no column that names the items; call one 'item'")
 
 
-def _opinions(table: Table, column: str) -> pl.Series:
+def _opinions(table: Table, column: str) -> tuple[pl.Series, str]:
+    """And the scale that the ratings were taken to be on."""
     written = cells.filled(table.cells[column])
     ratings = numbers.read(written).values.fill_null(cells.yes_or_no(written).cast(pl.Float64))
     if len(unread := (written.is_not_null() & ratings.is_null()).arg_true()):
@@ -154,4 +170,4 @@ def _opinions(table: Table, column: str) -> pl.Series:
     given = ratings.drop_nulls().to_numpy()
     low, high = given.min(initial=1), given.max(initial=1)
     share = ((ratings - low) / (high - low)).fill_nan(1).fill_null(1)
-    return (share > LIKED_ABOVE).cast(pl.Int8) - (share < DISLIKED_BELOW).cast(pl.Int8)
+    return (share > LIKED_ABOVE).cast(pl.Int8) - (share < DISLIKED_BELOW).cast(pl.Int8), f"{low:g} to {high:g}"

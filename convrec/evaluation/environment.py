@@ -40,8 +40,10 @@ class ConversationEnv(gymnasium.Env[Any, np.int64]):
         targets: str | os.PathLike[str] | None = None,
         users: str = "ideal",
         habits: Mapping[str, object] | None = None,
+        render_mode: None = None,
         **settings: object,
     ) -> None:
+        self.render_mode = render_mode
         habits_of_kind = kind_of_user(users).updated(habits or {})
         self._testbed = Testbed.load(bot, settings)
         self._crowd = Crowd(self._testbed.recommender, habits_of_kind)

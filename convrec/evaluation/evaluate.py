@@ -6,7 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from convrec.building.policies import load_policy, weights_path
+from convrec.building.policies import (
+    describe_settings,
+    load_policy,
+    other_weights,
+    played_under,
+    read_weights,
+    weights_path,
+)
 from convrec.building.progress import Progress, silent
 from convrec.evaluation.testbed import Testbed
 from convrec.evaluation.trial import Player, run_trial
@@ -35,7 +42,14 @@ def evaluate(
     else:
         demand, notes = testbed.strangers(conversations or (DRAWN_IN_WORDS if words else DRAWN), seed), []
     source = f"the targets of {targets}" if targets else "targets drawn by popularity"
-    notes.append(f"{len(demand):,} simulated users{', speaking in words' * words}, with {source}.")
+    notes.append(
+        f"{len(demand):,} conversations{' in words' * words} with {habits.describe()} and {source}, "
+        f"under {describe_settings(played_under(testbed.settings))}."
+    )
+    for name, own in settings.items():
+        for path in [] if weights_path(bot.path, own).exists() else other_weights(bot.path, own):
+            under = describe_settings(read_weights(path)[1]["settings"])
+            notes.append(f"{name} plays untrained, since {path} is for {under}.")
 
     players: dict[str, Player] = {name: partial(play, load_policy(bot.path, own)) for name, own in settings.items()}
     if words:

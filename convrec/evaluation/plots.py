@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -11,16 +12,17 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 def learning_curve(curve: Sequence[Mapping[str, float]], best: int, title: str) -> bytes:
     figure = Figure(figsize=(10, 3.6), layout="constrained")
-    labels = {"cost": "Cost in turns (lower is better)", "AT": "Average turns", "SR": "Success rate"}
+    labels = {"cost": "Validation cost (lower is better)", "AT": "Average turns", "SR": "Success rate"}
     for axes, (measure, label) in zip(figure.subplots(1, len(labels)), labels.items(), strict=True):
         values = [point[measure] for point in curve]
         axes.axhline(values[0], color="grey", linestyle="--", linewidth=1, label="before training")
         axes.plot(values, marker=".")
         axes.plot(best, values[best], "o", markersize=11, fillstyle="none", label="lowest cost")
         _tidy(axes, "Epoch", label)
+        axes.ticklabel_format(axis="y", useOffset=False)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.axes[0].legend(frameon=False)
-    figure.suptitle(f"{title}, on validation", parse_math=False)
+    figure.suptitle(title, fontsize="medium", parse_math=False)
     return _image(figure, "png")
 
 
@@ -28,14 +30,14 @@ def success_by_turn(report: Mapping[str, Any], title: str, kind: str) -> bytes:
     """A line for each policy of a trial's report, in its 95% interval."""
     figure = Figure(figsize=(7, 4.2), layout="constrained")
     axes = figure.subplots()
-    for name, measures in report["policies"].items():
+    for (name, measures), marker in zip(report["policies"].items(), cycle("ox+s^v"), strict=False):
         middle, low, high = ([point[key] for point in measures["SR_by_turn"]] for key in ("mean", "low", "high"))
         turns = range(1, len(middle) + 1)
-        (line,) = axes.plot(turns, middle, marker=".", label=name)
+        (line,) = axes.plot(turns, middle, marker=marker, fillstyle="none", label=name)
         axes.fill_between(turns, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
     axes.set_ylim(0, 1.02)
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_title(f"{title}, {report['conversations']:,} simulated users", parse_math=False)
+    axes.set_title(f"{title}, {report['conversations']:,} conversations", parse_math=False)
     axes.legend(frameon=False)
     _tidy(axes, "Turn", "Found their item")
     return _image(figure, kind)

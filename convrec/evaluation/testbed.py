@@ -15,7 +15,7 @@ from torch import Tensor
 from convrec.building.locate import Opened, open_bot
 from convrec.building.priors import items_of, load_prior
 from convrec.building.progress import Progress, silent
-from convrec.catalog.interactions import LIKE, read_interactions
+from convrec.catalog.interactions import LIKE, STRANGER, read_interactions
 from convrec.errors import ConvrecError
 from convrec.recommender.calibration import held_out
 from convrec.recommender.graph import Graph
@@ -25,7 +25,6 @@ from convrec.recommender.tensors import batches, choose_device
 from convrec.simulation.simulator import Round
 from convrec.simulation.users import Crowd
 
-STRANGER = ""
 VISITS = 4
 """A drawn person comes about this often, since their prior costs more than a conversation."""
 
@@ -96,7 +95,7 @@ class Testbed:
     def targets(self, path: Path, most: int | None, seed: int) -> tuple[Demand, list[str]]:
         """The file's pairs of user and item, or a random sample of them, and notes on those left out."""
         interactions, note = read_interactions(path, self.catalog, anonymous=True)
-        pairs, notes = interactions.pairs, [note]
+        pairs, notes = interactions.pairs, [f"{note}."]
         had = pairs.select(pl.struct("user", "item")).to_series()
         had = had.is_in(self._interactions.pairs.select(pl.struct("user", "item")).to_series().implode())
         reasons = {
@@ -117,6 +116,11 @@ class Testbed:
         pairs = pairs.filter(kept)
         pairs = pairs[np.sort(np.random.default_rng(seed).permutation(len(pairs))[:most])]
         names, people = np.unique(pairs["user"].to_numpy(), return_inverse=True)
+        named = {name for name in names if not name.startswith(STRANGER)}
+        if unknown := len(named.difference(self._interactions.users)):
+            notes.append(
+                f"{unknown:,} of the {len(named):,} users have no history in this bot, and count as strangers."
+            )
         items = torch.tensor([self.catalog.position[item] for item in pairs["item"]])
         return self._demand(names.tolist(), torch.tensor(people), items, seed), notes
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -23,7 +22,7 @@ from convrec.simulation.users import Crowd
 
 CELLS, FEWEST, MOST = 50_000_000, 32, 5000
 """An epoch, and a validation, each play as many conversations as make this many conversations times rows."""
-CONFIRMATION = 2
+CONFIRMATION = 4
 """How many validations' worth of fresh conversations decide between the best epoch and the policy in use."""
 
 
@@ -42,13 +41,11 @@ class Plan:
 class Outcome:
     curve: list[dict[str, float]]
     """The measures on validation, before the first epoch and after each."""
-    resumed_at: int
     best_epoch: int
     """0 if none beat the policy that training started from."""
-    change: Estimate | None
-    """The best epoch's cost less that of the policy in use, on fresh conversations."""
-    stored: Path | None
-    plot: Path
+    stored: bool
+    """Whether the best epoch is now the bot's policy."""
+    notes: list[str]
 
 
 @dataclass
@@ -72,7 +69,8 @@ class Training:
         self._count = plan.conversations or max(FEWEST, min(MOST, CELLS // testbed.recommender.graph.rows))
         self._path = policies.weights_path(testbed.bot.path, testbed.settings)
         self._checkpoint_path = self._path.with_suffix(".checkpoint")
-        self._policy = self._policy_in_use()
+        self._policy, self._played_under = self._policy_in_use(), policies.played_under(testbed.settings)
+        self._notes: list[str] = []
         manifest = testbed.bot.stored.manifest
         self._identity = asdict(plan) | {"bot": [manifest.fingerprint, manifest.interactions]}
 
@@ -81,25 +79,36 @@ class Training:
         plan, policy, deadline = self._plan, self._policy, time.monotonic() + seconds
         progress("Training", 0, plan.epochs)
         validation = list(self._validation(self._crowd, self._count, "validation"))
-        checkpoint = self._resumed() or _Checkpoint([_measured(policy, validation)], policy.weights(), policy.weights())
-        resumed_at = checkpoint.epoch
+        start, weights = _measured(policy, validation), policy.weights()
+        for_confirming = 2 * CONFIRMATION * (time.monotonic() - deadline + seconds)
+        checkpoint = self._resumed() or _Checkpoint([start], weights, weights)
         policy.load(checkpoint.latest)
         progress("Training", checkpoint.epoch, plan.epochs)
         while checkpoint.epoch < plan.epochs:
             started = time.monotonic()
             self._epoch(checkpoint, validation)
             progress("Training", checkpoint.epoch, plan.epochs)
-            # Confirming takes less than this many epochs.
-            if time.monotonic() + (1 + 2 * CONFIRMATION) * (time.monotonic() - started) > deadline:
+            if 2 * time.monotonic() - started + for_confirming > deadline:
                 break
 
-        change, stored = self._keep_if_better(checkpoint, progress) if checkpoint.best_epoch else (None, None)
-        plot = self._path.with_suffix(".png")
-        title = f"{self._testbed.settings.policy} on {self._testbed.bot.name}"
+        name, under = self._testbed.settings.policy, policies.describe_settings(self._played_under)
+        stored = bool(checkpoint.best_epoch) and self._keep_if_better(checkpoint, progress)
+        self._notes.append(
+            f"Stored epoch {checkpoint.best_epoch} as {self._path}. It serves as {name} under {under}."
+            if stored
+            else f"Nothing was clearly better than the {name} that the bot has now, so that stays."
+        )
+        plot = self._path.with_suffix(".png" if stored else ".not-stored.png")
+        title = f"{name} on {self._testbed.bot.name}, with {plan.habits.describe()}\n{under}"
         policies.write_beside_weights(plot, plots.learning_curve(checkpoint.curve, checkpoint.best_epoch, title))
+        self._notes.append(f"Learning curve: {plot}")
         if checkpoint.epoch == plan.epochs:
             self._checkpoint_path.unlink(missing_ok=True)
-        return Outcome(checkpoint.curve, resumed_at, checkpoint.best_epoch, change, stored, plot)
+        else:
+            self._notes.append(
+                f"Time was up after {checkpoint.epoch} of {plan.epochs} epochs. Run the same command to go on."
+            )
+        return Outcome(checkpoint.curve, checkpoint.best_epoch, stored, self._notes)
 
     def _epoch(self, checkpoint: _Checkpoint, validation: list[Round]) -> None:
         policy, seed = self._policy, self._seed(f"epoch {checkpoint.epoch}")
@@ -115,38 +124,47 @@ class Training:
         tensors = {f"{which}/{name}": weight for which, weights in sets.items() for name, weight in weights.items()}
         policies.write_weights(self._checkpoint_path, tensors, {"plan": self._identity, "curve": checkpoint.curve})
 
-    def _keep_if_better(self, checkpoint: _Checkpoint, progress: Progress) -> tuple[Estimate, Path | None]:
-        """The best of many epochs is partly the luckiest, so it must win again with conversations that it hasn't met.
+    def _keep_if_better(self, checkpoint: _Checkpoint, progress: Progress) -> bool:
+        """The best of many epochs is partly the luckiest, so it must clearly win with conversations that it hasn't met.
 
-        If the policy in use was trained for other users, it must win with those too.
+        If the policy in use was trained for other users, it must do no worse with those.
         """
-        progress("Confirming", 0, 1)
+        in_use, own = self._policy_in_use(), self._plan.habits
+        if all(torch.equal(weight.cpu(), checkpoint.best[name].cpu()) for name, weight in in_use.weights().items()):
+            return self._path.exists()
+        earlier = Habits().updated(policies.read_weights(self._path)[1]["habits"]) if self._path.exists() else own
         self._policy.load(checkpoint.best)
-        in_use, kinds = self._policy_in_use(), [self._plan.habits]
-        if self._path.exists():
-            kinds.append(Habits().updated(policies.read_weights(self._path)[1]["habits"]))
-        changes = []
-        for habits in dict.fromkeys(kinds):
-            rounds = self._validation(
-                Crowd(self._testbed.recommender, habits), CONFIRMATION * self._count, "confirmation"
-            )
-            changes.append(mean(torch.cat([play(self._policy, r).cost - play(in_use, r).cost for r in rounds])))
+        progress("Confirming", 0, 1)
+        is_better = self._change(in_use, own).high < 0 and (earlier == own or self._change(in_use, earlier).mean <= 0)
         progress("Confirming", 1, 1)
-        if (change := max(changes)).mean >= 0:
-            return change, None
-        notes = {"settings": policies.played_under(self._testbed.settings), "habits": asdict(self._plan.habits)}
-        policies.write_weights(self._path, checkpoint.best, notes)
-        return changes[0], self._path
+        if is_better:
+            policies.write_weights(self._path, checkpoint.best, {"settings": self._played_under, "habits": asdict(own)})
+        return is_better
+
+    def _change(self, in_use: Learner, habits: Habits) -> Estimate:
+        rounds = self._validation(Crowd(self._testbed.recommender, habits), CONFIRMATION * self._count, "confirmation")
+        change = mean(torch.cat([play(self._policy, batch).cost - play(in_use, batch).cost for batch in rounds]))
+        self._notes.append(
+            f"In fresh conversations with {habits.describe()}, the best epoch changes the cost by {change.mean:+.3f} "
+            f"turns (95%: {change.low:+.3f} to {change.high:+.3f})."
+        )
+        return change
 
     def _resumed(self) -> _Checkpoint | None:
         if not self._checkpoint_path.exists():
             return None
         tensors, notes = policies.read_weights(self._checkpoint_path)
+        if notes["plan"] != self._identity:
+            self._notes.append(
+                "An unfinished run had other options, or the bot was since rebuilt, so this began afresh."
+            )
+            return None
         latest, best = (
             {name.removeprefix(which): tensor for name, tensor in tensors.items() if name.startswith(which)}
             for which in ("latest/", "best/")
         )
-        return _Checkpoint(notes["curve"], latest, best) if notes["plan"] == self._identity else None
+        self._notes.append(f"Went on from epoch {len(notes['curve']) - 1} of an earlier run.")
+        return _Checkpoint(notes["curve"], latest, best)
 
     def _policy_in_use(self) -> Learner:
         policy = policies.load_policy(self._testbed.bot.path, self._testbed.settings)

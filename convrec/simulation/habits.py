@@ -25,6 +25,10 @@ class Habits(Options):
 
     noun = "habit"
 
+    def describe(self) -> str:
+        kind = next((name for name, habits in KINDS.items() if habits == self), None)
+        return f"{kind} users" if kind else f"users with {self.changes()}"
+
 
 KINDS = {"ideal": Habits(), "realistic": Habits(unsure=0.5, patience=12.0, accepts=5)}
 

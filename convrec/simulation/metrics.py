@@ -18,6 +18,9 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def within(self, lowest: float, highest: float) -> "Estimate":
+        return Estimate(self.mean, max(lowest, self.low), min(highest, self.high))
+
 
 @dataclass(frozen=True)
 class Results:
@@ -58,7 +61,11 @@ class Results:
         return [share(self.success & (self.played <= turn)) for turn in range(1, self.max_turns + 1)]
 
     def summary(self) -> dict[str, Estimate]:
-        return {"SR": share(self.success), "AT": mean(self.turns), "hDCG": mean(self.hdcg)}
+        return {
+            "SR": share(self.success),
+            "AT": mean(self.turns).within(1, self.max_turns),
+            "hDCG": mean(self.hdcg).within(0, 1),
+        }
 
     def less(self, other: "Results") -> dict[str, Estimate]:
         """The paired differences from another policy's results with the same users."""
@@ -78,4 +85,4 @@ def share(truths: Tensor) -> Estimate:
     count, seen = len(truths), truths.double().mean().item()
     pull = float(ndtri(0.975)) ** 2 / count
     centre, margin = seen + pull / 2, math.sqrt(pull * seen * (1 - seen) + pull**2 / 4)
-    return Estimate(seen, max(0, (centre - margin) / (1 + pull)), min(1, (centre + margin) / (1 + pull)))
+    return Estimate(seen, (centre - margin) / (1 + pull), (centre + margin) / (1 + pull)).within(0, 1)

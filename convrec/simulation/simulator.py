@@ -23,7 +23,7 @@ class Round:
     """(conversations, items): the log prior that the bot has for each."""
     users: Users
     names: Sequence[str] = ()
-    """What the interactions call each user, or "" for a stranger."""
+    """Who each user is, for a bot that looks up their history."""
 
 
 class Simulator:

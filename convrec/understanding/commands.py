@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from convrec.catalog.catalog import Catalog
-from convrec.state import OPINIONS, Feedback, Indifferent, Question, fields_of
+from convrec.language import load
+from convrec.state import OPINIONS, Feedback, Has, Indifferent, Question, Within, fields_of
 from convrec.understanding.layers import Act, Count, Stance, Utterance
 
 
@@ -40,11 +41,17 @@ def with_answer(feedback: Feedback, said: Utterance, question: Question, catalog
     drops_other = feedback.remove.wishes or any(isinstance(wish, Indifferent) for wish in feedback.wishes)
     drops_it = Stance.DROPPED in said.reading.stances and not (drops_other or feedback.wishes)
     if (Act.INDIFFERENT in acts and not drops_other) or has_no_wish or drops_it:
-        if question.role == "tags" and not is_choice:  # not knowing one tag says nothing of the others
+        # Not knowing one tag says nothing of the others.
+        if question.role == "tags" and not is_choice and _says_any(said, "knowing"):
             return replace(feedback, unsure=True)
         return replace(feedback, wishes=(*feedback.wishes, Indifferent(question.field)))
     if Act.REFUSE in acts or (says_no and not is_choice):
         return replace(feedback, answer=())
+    if not is_choice and _says_any(said, "hedges") and (Act.YES in acts or len(said.message) == 1):
+        leanings = (
+            replace(wish, soft=True) for wish in question.wishes(question.values) if isinstance(wish, Has | Within)
+        )
+        return replace(feedback, wishes=(*feedback.wishes, *leanings))
     return replace(feedback, answer=question.values) if Act.YES in acts and not is_choice else feedback
 
 
@@ -59,3 +66,7 @@ def with_list_request(feedback: Feedback, said: Utterance, is_plain: bool, slate
         skip = state.displayed if Act.MORE in acts and state.question else ()
         return replace(feedback, show=count or slate, skip=skip, ask=False)
     return feedback
+
+
+def _says_any(said: Utterance, kind: str) -> bool:
+    return not set(said.message.words).isdisjoint(load("grammar")[kind])

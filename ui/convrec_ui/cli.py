@@ -177,7 +177,7 @@ def evaluate(
         from convrec.evaluation.plots import success_by_turn
 
         try:
-            plot.write_bytes(success_by_turn(report, testbed.bot.name, kind))
+            plot.write_bytes(success_by_turn(report, f"{testbed.bot.name}: {habits.describe()}", kind))
         except OSError as error:
             raise ConvrecError(f"the plot cannot be written to {plot}: {error.strerror}") from None
 
@@ -214,7 +214,7 @@ def train(
     except KeyboardInterrupt:
         print("Stopped. Run the same command to go on from the last whole epoch.", file=sys.stderr)
         raise
-    print_training(outcome, testbed.settings.policy, epochs)
+    print_training(outcome)
 
 
 @data.command()

@@ -30,14 +30,15 @@ def print_trial(report: Mapping[str, Any]) -> None:
         console.print(differences)
     console.print(_success_by_turn(report["policies"], last, console.width, console.options.ascii_only))
     console.print(
-        f"SR@t: the share who found an item within t turns. AT: average turns, a failure counting {last}. "
+        f"SR@t: the share who found an item within t of the bot's {last - 1} turns. "
+        f"AT: average turns, a failure counting {last}. "
         "hDCG: higher for an earlier turn and place. In brackets: 95% intervals.",
         style="dim",
     )
 
 
-def print_training(outcome: "Outcome", policy: str, epochs: int) -> None:
-    console, done, change = plain_console(), len(outcome.curve) - 1, outcome.change
+def print_training(outcome: "Outcome") -> None:
+    console, done = plain_console(), len(outcome.curve) - 1
     table = _table("On validation", "SR", "AT", "hDCG", "Cost")
     for epoch in dict.fromkeys((0, outcome.best_epoch, done)):
         name = f"Epoch {epoch}{' (best)' * (epoch == outcome.best_epoch)}" if epoch else "Before"
@@ -45,19 +46,7 @@ def print_training(outcome: "Outcome", policy: str, epochs: int) -> None:
             name, *(f"{outcome.curve[epoch][key]:.{digits}f}" for key, digits in (DIGITS | {"cost": 2}).items())
         )
     console.print(table)
-    lines = [f"Went on from epoch {outcome.resumed_at} of an earlier run."] * bool(outcome.resumed_at)
-    if change:
-        lines.append(
-            f"With fresh conversations, epoch {outcome.best_epoch} changed the cost by {change.mean:+.3f} turns "
-            f"(95%: {change.low:+.3f} to {change.high:+.3f})."
-        )
-    if outcome.stored:
-        lines.append(f"Stored it as {outcome.stored}. It is used with policy={policy} under these settings.")
-    else:
-        lines.append(f"Nothing beat the {policy} that the bot has now, so that stays.")
-    lines.append(f"Learning curve: {outcome.plot}")
-    lines += [f"Time was up after {done} of {epochs} epochs. Run the same command to go on."] * (done < epochs)
-    console.print(printable("\n".join(lines)), soft_wrap=True)
+    console.print(printable("\n".join(outcome.notes)), soft_wrap=True)
 
 
 def _table(first: str, *others: str) -> Table:
@@ -80,8 +69,9 @@ def _success_by_turn(policies: Mapping[str, Any], last: int, width: int, ascii_o
     table.add_column("SR@", justify="right")
     for name in policies:
         table.add_column(name, overflow="fold")
-    for turn in sorted({*range(1, min(last, MOST_TURNS_PLOTTED)), last}):
-        shares = [measures["SR_by_turn"][turn - 1]["mean"] for measures in policies.values()]
+    rows = list(zip(*([point["mean"] for point in own["SR_by_turn"]] for own in policies.values()), strict=True))
+    for turn in sorted({*range(1, min(rows.index(rows[-1]) + 2, MOST_TURNS_PLOTTED)), last}):
+        shares = rows[turn - 1]
         table.add_row(
             str(turn), *(f"{share:.3f} {('#' if ascii_only else '█') * round(share * length)}" for share in shares)
         )

@@ -5,21 +5,28 @@ The users' file is left out: its liked attributes were drawn partly from the tes
 
 import hashlib
 from collections.abc import Mapping
+from functools import partial
 
 import polars as pl
 
 from convrec.catalog import cells
+from convrec.errors import ConvrecError
 from convrec_data.public.fetching import DataSet, Files
 
+LASTFM_BY_TAGS = {33: "lastfm", 8438: "lastfm-star"}
+"""The two have the same layout, and are easily mixed up."""
 STAND_IN_VALIDATION = 0.2
 """Where a copy lacks the train split, valid.csv gets this share of its valid split, and train.csv the rest."""
 
 
-def convert_lastfm(files: Files) -> dict[str, pl.DataFrame]:
+def convert_lastfm(name: str, files: Files) -> dict[str, pl.DataFrame]:
     def names(file: str) -> dict[int, str]:
         return files.parse(file, lambda entries: {int(key): str(entries[key]["real_name"][0]) for key in entries})
 
-    artists = _items(files, "item_dict.json", names("tag_reverse_map.json"))
+    tags = names("tag_reverse_map.json")
+    if (other := LASTFM_BY_TAGS.get(len(tags), name)) != name:
+        raise ConvrecError(f"{files.folder} has {len(tags):,} tags, so it is a copy of {other}, not of {name}")
+    artists = _items(files, "item_dict.json", tags)
     titles = pl.col("item").replace_strict(names("item_reverse_map.json"), default=None, return_dtype=pl.String)
     return {"items.csv": artists.select(artist_id="item", name=titles, tags="tags"), **_splits(files)}
 
@@ -84,14 +91,19 @@ Last.fm artists, listened to and tagged by Last.fm users; released by GroupLens 
 {_SPLIT_BY}.
 Licence: the HetRec 2011 terms, which allow no commercial use.
 """
-LASTFM = DataSet(_LASTFM_LICENCE, convert_lastfm, copy="data/lastfm of https://github.com/Snnzhao/DAHCR")
-LASTFM_STAR = DataSet(_LASTFM_LICENCE, convert_lastfm, copy="data/lastfm_star of https://github.com/Snnzhao/DAHCR")
+LASTFM = DataSet(
+    _LASTFM_LICENCE, partial(convert_lastfm, "lastfm"), copy="data/lastfm of https://github.com/Snnzhao/DAHCR"
+)
+LASTFM_STAR = DataSet(
+    _LASTFM_LICENCE, partial(convert_lastfm, "lastfm-star"), copy="data/lastfm_star of https://github.com/Snnzhao/DAHCR"
+)
 YELP_STAR = DataSet(
     f"""\
 Businesses of the Yelp Dataset, reviewed by Yelp users, and
 {_SPLIT_BY}.
 Licence: the Yelp Dataset terms, which allow no commercial use.
-If the copy has no train split, train.csv and valid.csv are four fifths and one fifth of the published valid split.
+If your copy lacks the train split, train.csv and valid.csv are four fifths and one
+fifth of the published valid split, and a bot has far less to learn from than the papers' methods had.
 """,
     convert_yelp,
     copy="data/yelp, as it comes with the code of the SCPR and UNICORN papers",

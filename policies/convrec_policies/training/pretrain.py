@@ -30,8 +30,8 @@ VALIDATION_SEEDS = range(-100, 0)
 def random_round(seed: int, conversations: int = 128) -> Round:
     """A catalog, settings and users, all drawn from the seed.
 
-    Two rounds in five have the default settings. Choices mostly meet people who tire, and yes-no questions, which are
-    for research, meet the benchmark's user.
+    Two rounds in five have the default settings. Most meet people who tire, but settings that are like the
+    benchmark's meet its user.
     """
     rng = random.Random(f"round {seed}")
 
@@ -48,7 +48,7 @@ def random_round(seed: int, conversations: int = 128) -> Round:
             max_questions=rng.choice([1, 2, 4, 15, 15, 15]),
             max_turns=rng.choice([6, 10, 15, 15, 15, 21]),
             declines=rng.choice(["soft", "hard", "hard"]),
-            answer_error=rng.choice([0, 0, 0, 0.05, 0.1, 0.2]),
+            answer_error=rng.choice([0, 0, 0, 0, 0.05, 0.1, 0.1, 0.3]),
         )
     shapes = [
         FieldShape(
@@ -62,7 +62,7 @@ def random_round(seed: int, conversations: int = 128) -> Round:
     seed = rng.getrandbits(32)
     catalog = generate(log_uniform(200, 7000), shapes, seed, skew=rng.uniform(0, 1.8))
     habits = Habits(wrong=settings.answer_error)
-    if settings.questions == "choice" and rng.random() < 0.7:
+    if (settings.questions, settings.declines) != ("yes-no", "hard") and rng.random() < 0.7:
         unsure, patience, accepts = rng.uniform(0.2, 0.8), rng.uniform(8, 18), rng.choice([1, 3, 5, 8])
         habits = Habits(settings.answer_error, unsure, patience, rng.choice(["one", "one", "all"]), accepts)
     crowd = Crowd(Recommender(Graph(catalog.layout, torch.device("cpu")), catalog.vectors, settings), habits)
