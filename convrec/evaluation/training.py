@@ -20,7 +20,7 @@ from convrec.simulation.metrics import Estimate, Results, mean
 from convrec.simulation.simulator import Round, play
 from convrec.simulation.users import Crowd
 
-CELLS, FEWEST, MOST = 50_000_000, 32, 5000
+CELLS, FEWEST, MOST = 75_000_000, 32, 5000
 """An epoch, and a validation, each play as many conversations as make this many conversations times rows."""
 CONFIRMATION = 4
 """How many validations' worth of fresh conversations decide between the best epoch and the policy in use."""

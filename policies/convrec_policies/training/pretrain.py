@@ -7,6 +7,7 @@ import argparse
 import math
 import random
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -24,45 +25,47 @@ from convrec_policies.graph_dqn import SHIPPED_WEIGHTS, GraphDQN, QNetwork
 from convrec_policies.planner import Planner
 
 ROUNDS_AN_EPOCH, CHECKS = 80, 5
+YES_AND_NO = Settings(variety=0, preview=0, questions="yes-no", declines="hard", max_questions=15)
 VALIDATION_SEEDS = range(-100, 0)
 
 
 def random_round(seed: int, conversations: int = 128) -> Round:
     """A catalog, settings and users, all drawn from the seed.
 
-    Two rounds in five have the default settings. Most meet people who tire, but settings that are like the
-    benchmark's meet its user.
+    A third of the rounds have the default settings, and a third any settings, mostly with people who tire. The rest are
+    long games of yes and no, since the last turns of those are rare elsewhere.
     """
-    rng = random.Random(f"round {seed}")
+    rng, kind = random.Random(f"round {seed}"), seed % 3
 
     def log_uniform(low: float, high: float) -> int:
         return round(math.exp(rng.uniform(math.log(low), math.log(high))))
 
-    settings = Settings()
-    if rng.random() > 0.4:
-        settings = Settings(
-            slate=rng.choice([1, 3, 5, 5, 10, 10, 10, 20]),
-            variety=rng.choice([0, 0.3]),
-            preview=rng.choice([0, 0, 3]),
-            questions=rng.choice(["choice", "yes-no", "yes-no"]),
-            max_questions=rng.choice([1, 2, 4, 15, 15, 15]),
-            max_turns=rng.choice([6, 10, 15, 15, 15, 21]),
-            declines=rng.choice(["soft", "hard", "hard"]),
-            answer_error=rng.choice([0, 0, 0, 0, 0.05, 0.1, 0.1, 0.3]),
-        )
+    any_settings = Settings(
+        slate=rng.choice([1, 3, 5, 5, 10, 10, 10, 20]),
+        variety=rng.choice([0, 0.3]),
+        preview=rng.choice([0, 0, 3]),
+        questions=rng.choice(["choice", "yes-no"]),
+        max_questions=rng.choice([1, 2, 4, 15, 15, 15]),
+        max_turns=rng.choice([6, 10, 15, 15, 15, 21]),
+        declines=rng.choice(["soft", "hard"]),
+        answer_error=rng.choice([0, 0, 0, 0, 0.05, 0.1, 0.1, 0.3]),
+    )
+    long_game = replace(YES_AND_NO, slate=rng.choice([5, 10, 10]), answer_error=rng.choice([0, 0, 0, 0, 0.1]))
+    settings = (Settings(), any_settings, long_game)[kind]
+    items, fields, most_tags = ((200, 6, 300), (200, 6, 300), (3000, 3, 80))[kind]
     shapes = [
         FieldShape(
-            values=log_uniform(8, 300) if tags else log_uniform(2, 25),
+            values=log_uniform(8, most_tags) if tags else log_uniform(2, 25),
             per_row=rng.uniform(1.5, 5) if tags else 1,
             ease=rng.choice([0.4, 0.5, 0.7, 0.95]),
             empty=rng.choice([0, 0, 0.05]),
         )
-        for tags in (rng.random() < 0.45 for _ in range(rng.randint(1, 6)))
+        for tags in (rng.random() < 0.45 or (settings is long_game and not n) for n in range(rng.randint(1, fields)))
     ]
     seed = rng.getrandbits(32)
-    catalog = generate(log_uniform(200, 7000), shapes, seed, skew=rng.uniform(0, 1.8))
+    catalog = generate(log_uniform(items, 7000), shapes, seed, skew=rng.uniform(0, 1.8))
     habits = Habits(wrong=settings.answer_error)
-    if (settings.questions, settings.declines) != ("yes-no", "hard") and rng.random() < 0.7:
+    if settings is not long_game and rng.random() < 0.7:
         unsure, patience, accepts = rng.uniform(0.2, 0.8), rng.uniform(8, 18), rng.choice([1, 3, 5, 8])
         habits = Habits(settings.answer_error, unsure, patience, rng.choice(["one", "one", "all"]), accepts)
     crowd = Crowd(Recommender(Graph(catalog.layout, torch.device("cpu")), catalog.vectors, settings), habits)
@@ -77,7 +80,7 @@ def mean_cost(rounds: list[Round], policy: Policy) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=SHIPPED_WEIGHTS)
-    parser.add_argument("--epochs", type=int, default=50)
+    parser.add_argument("--epochs", type=int, default=32)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
