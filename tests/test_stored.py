@@ -1,5 +1,6 @@
 """What earlier releases stored must open whole. Never change tests/stored: add a folder for each new format."""
 
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -7,6 +8,10 @@ from pathlib import Path
 import pytest
 
 from convrec import Bot
+from convrec.building import folder
+from convrec.building.build import Sources, build
+from convrec.building.policies import weights_path
+from convrec.settings import Settings
 
 
 @pytest.mark.parametrize("stored", sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda path: path.name)
@@ -22,3 +27,15 @@ def test_a_stored_bot_goes_on_with_a_stored_conversation(stored, tmp_path):
     assert bot.send("c", "anything", message_id="m")["text"] == replies[2]["text"]
     assert bot.send("c", feedback={"undo": True})["state"] == replies[2]["state"]
     assert bot.send("c", feedback={"show": 1, "want": {"size": ["L"]}})["items"][0]["id"] == "shell"
+
+
+def test_stored_weights_are_found_and_fit():
+    bot = Path(__file__).with_name("stored") / "2" / "bot"
+    assert Bot.load(bot, policy="planner").dialogue.policy.threshold == 0.25
+    assert weights_path(bot, Settings()).exists()
+
+
+def test_a_rebuild_of_the_first_format_keeps_its_interactions(own_shop_file, tmp_path):
+    bot = shutil.copytree(Path(__file__).with_name("stored") / "1" / "bot", tmp_path / "bot")
+    assert build(Sources(own_shop_file), bot)[0].format == folder.FORMAT
+    assert folder.read(bot).interactions.of("ann") == {"boot": 1, "tee": -1}
