@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import polars as pl
 import torch
 from torch import Tensor
 
 from convrec.building.locate import Opened, open_bot
 from convrec.building.priors import items_of, load_prior
 from convrec.building.progress import Progress, silent
-from convrec.catalog.interactions import LIKE, STRANGER, read_interactions
-from convrec.errors import ConvrecError
+from convrec.catalog.interactions import STRANGER
+from convrec.evaluation.targets import read_targets
 from convrec.recommender.calibration import held_out
 from convrec.recommender.graph import Graph
 from convrec.recommender.prior import History, Prior
@@ -56,18 +55,17 @@ class Demand:
         device = self.prior.signals.device
         for lines in batches(len(self), crowd.recommender.graph.rows):
             people, places = self.people[lines].unique(return_inverse=True)
-            prior, seeds = (
-                self.prior.of(self.history.dense(people.numpy(), device))[places],
-                self.seeds[lines].to(device),
-            )
-            users = (
-                crowd.drawn(prior, seeds) if self.items is None else crowd.seeking(self.items[lines].to(device), seeds)
-            )
+            prior = self.prior.of(self.history.dense(people.numpy(), device))[places]
+            seeds = self.seeds[lines].to(device)
+            if self.items is None:
+                users = crowd.drawn(prior, seeds)
+            else:
+                users = crowd.seeking(self.items[lines].to(device), seeds)
             yield Round(crowd, prior, users, [self.names[person] for person in self.people[lines].tolist()])
 
 
 class Testbed:
-    __test__ = False
+    __test__ = False  # pytest would collect it by its name
 
     def __init__(self, bot: Opened) -> None:
         self.bot, self.settings, self.catalog = bot, bot.settings, bot.stored.catalog
@@ -93,34 +91,9 @@ class Testbed:
         return self._demand(distinct.tolist(), torch.tensor(people).sort().values, None, seed)
 
     def targets(self, path: Path, most: int | None, seed: int) -> tuple[Demand, list[str]]:
-        """The file's pairs of user and item, or a random sample of them, and notes on those left out."""
-        interactions, note = read_interactions(path, self.catalog, anonymous=True)
-        pairs, notes = interactions.pairs, [f"{note}."]
-        had = pairs.select(pl.struct("user", "item")).to_series()
-        had = had.is_in(self._interactions.pairs.select(pl.struct("user", "item")).to_series().implode())
-        reasons = {
-            "are rated as less than liked": pairs["opinion"] != LIKE,
-            "are in the bot's own interactions, so it knows not to offer them": had,
-            "are sold out or unavailable": ~pairs["item"].is_in(
-                [self.catalog.ids[n] for n in self._on_offer.nonzero()[0]]
-            ),
-        }
-        kept = pl.repeat(True, len(pairs), eager=True)
-        for reason, unfit in reasons.items():
-            notes += [f"Left out: {(unfit & kept).sum():,} that {reason}."] * bool((unfit & kept).any())
-            kept &= ~unfit
-        if kept.sum() < 2:
-            raise ConvrecError(
-                f"{path} needs at least two targets that the bot could find. {' '.join(notes[1:])}".strip()
-            )
-        pairs = pairs.filter(kept)
-        pairs = pairs[np.sort(np.random.default_rng(seed).permutation(len(pairs))[:most])]
+        """A conversation for each of the file's pairs, or for a sample of them, and notes on how it was read."""
+        pairs, notes = read_targets(path, self.bot.stored, most, seed)
         names, people = np.unique(pairs["user"].to_numpy(), return_inverse=True)
-        named = {name for name in names if not name.startswith(STRANGER)}
-        if unknown := len(named.difference(self._interactions.users)):
-            notes.append(
-                f"{unknown:,} of the {len(named):,} users have no history in this bot, and count as strangers."
-            )
         items = torch.tensor([self.catalog.position[item] for item in pairs["item"]])
         return self._demand(names.tolist(), torch.tensor(people), items, seed), notes
 
@@ -135,16 +108,14 @@ class Testbed:
 
     @cached_property
     def _rehearsal(self) -> tuple[Prior | None, History, np.ndarray]:
+        """The prior without one fold of the likes, the history that is left, and that fold as (user, item) lines."""
         everyone, stored = self._interactions.history(self.catalog, self._interactions.users), self.bot.stored
         held = held_out(everyone, self.catalog.layout.lot, 0)
         known, likes = everyone.without(held), np.stack(held.nonzero(), 1).astype(np.int64)
         prior = Prior(items_of(stored), known, stored.tensors.blend, self._device) if held.nnz else None
-        return prior, known, likes[self._on_offer[likes[:, 1]]]
-
-    @cached_property
-    def _on_offer(self) -> np.ndarray:
         graph = self.recommender.graph
-        return graph.any_row(graph.available[None])[0].cpu().numpy()
+        on_offer = graph.any_row(graph.available[None])[0].cpu().numpy()
+        return prior, known, likes[on_offer[likes[:, 1]]]
 
     def _demand(self, names: list[str], people: Tensor, items: Tensor | None, seed: int) -> Demand:
         history = self._interactions.history(self.catalog, names)

@@ -80,6 +80,7 @@ class Training:
         progress("Training", 0, plan.epochs)
         validation = list(self._validation(self._crowd, self._count, "validation"))
         start, weights = _measured(policy, validation), policy.weights()
+        # That was one validation, and confirming plays two policies.
         for_confirming = 2 * CONFIRMATION * (time.monotonic() - deadline + seconds)
         checkpoint = self._resumed() or _Checkpoint([start], weights, weights)
         policy.load(checkpoint.latest)
