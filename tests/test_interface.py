@@ -171,7 +171,7 @@ def test_a_search_past_the_turn_limit_is_refused_until_it_starts_over(chat, monk
         ({"slate": 0}, "from 1 to 100"),
         ({"variety": "nan"}, "from 0 to 1"),
         ({"questions": "open"}, "choice or yes-no"),
-        ({"policy": "oracle"}, "graph-dqn, planner"),
+        ({"policy": "oracle"}, "graph-dqn, max-entropy"),
     ],
 )
 def test_a_bad_setting_names_its_cause(settings, named):
