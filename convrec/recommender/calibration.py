@@ -13,7 +13,7 @@ from torch import Tensor
 
 from convrec.recommender.prior import FEATURES, GENERAL, Blend, History, Items, Prior
 from convrec.recommender.signals import SIMILARITIES
-from convrec.recommender.tensors import batches
+from convrec.recommender.tensors import LARGEST_BATCH, batches
 
 FOLDS = 8
 """Few likes are held out at a time, so that the signals are much as they will be with all of them."""
@@ -39,6 +39,23 @@ class _Sample:
     log_count: Tensor
     """The log of how many items each stands for."""
     targets: Tensor
+
+    @classmethod
+    def blank(cls, people: int, width: int, device: torch.device) -> "_Sample":
+        """To be filled in place: many small tensors, kept among large passing ones, fragment gigabytes of heap."""
+        likeness = torch.zeros(people, width, len(SIMILARITIES), device=device)
+        return cls({}, likeness, *torch.zeros(2, people, width, device=device))
+
+    def fill(self, lines: slice, part: "_Sample") -> None:
+        for name, values in part.features.items():
+            if name not in self.features:
+                self.features[name] = torch.zeros_like(self.targets)
+            self.features[name][lines] = values
+        self.likeness[lines], self.log_count[lines], self.targets[lines] = part.likeness, part.log_count, part.targets
+
+    def head(self, people: int) -> "_Sample":
+        features = {name: values[:people] for name, values in self.features.items()}
+        return _Sample(features, self.likeness[:people], self.log_count[:people], self.targets[:people])
 
 
 def held_out(everyone: History, lots: Any, fold: int) -> Any:
@@ -94,13 +111,16 @@ def _samples(start: Blend, items: Items, everyone: History, device: torch.device
             continue
         known = everyone.without(targets)
         prior = Prior(items, known, start, device)
+        sample, filled = _Sample.blank(min(len(people), targets_left + LARGEST_BATCH), min(SAMPLED, count), device), 0
         for lines in batches(len(people), count):
             sought = torch.tensor(targets[people[lines]].toarray(), device=device)
-            sample = _sample(prior, start, known.dense(people[lines], device), sought, generator)
-            yield sample
-            people_left, targets_left = people_left - len(sought), targets_left - int(sample.targets.sum())
-            if min(people_left, targets_left) <= 0:
-                return
+            sample.fill(lines, _sample(prior, start, known.dense(people[lines], device), sought, generator))
+            filled, targets_left = lines.stop, targets_left - int(sample.targets[lines].sum())
+            if targets_left <= 0:
+                break
+        yield sample.head(filled)
+        if min(people_left := people_left - filled, targets_left) <= 0:
+            return
 
 
 def _sample(prior: Prior, start: Blend, history: History, targets: Tensor, generator: torch.Generator) -> _Sample:
