@@ -21,7 +21,7 @@ from convrec.catalog.interactions import LIKE, Interactions
 from convrec.recommender.calibration import calibrate
 from convrec.recommender.prior import SHIPPED_WEIGHTS, Blend, Items
 from convrec.recommender.signals import SIMILARITIES
-from convrec.recommender.vectors import Vectors
+from convrec.recommender.vectors import vectors_of
 
 CPU = torch.device("cpu")
 STIFFNESS = 2000
@@ -38,7 +38,7 @@ def write_shipped(bot: folder.BotFolder) -> None:
     }
     weights = {}
     for name, (popularity, features) in cases.items():
-        items = Items(catalog.layout, Vectors(bot.tensors.vectors, CPU), popularity)
+        items = Items(catalog.layout, vectors_of(bot.tensors.vectors, CPU), popularity)
         blend = calibrate(Blend(), items, everyone, CPU, ["popularity column", "attribute count", *features], STIFFNESS)
         parts = {
             "linear": blend.linear_weights(),

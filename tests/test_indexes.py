@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from convrec import Bot
-from convrec.building import embedding, folder, indexes
+from convrec.building import embedding, folder
 from convrec.building.build import Sources, build
 from convrec.dialogue import compiler
 from convrec.language.words import stems
@@ -31,7 +31,8 @@ def test_a_phrase_is_found_in_exactly_the_rows_that_have_its_words_in_a_row(shop
 def test_stored_indexes_serve_only_while_they_are_current(own_shop_file, tmp_path, monkeypatch):
     build(Sources(own_shop_file), bot := tmp_path / "bot")
     with monkeypatch.context() as patch:
-        patch.setattr(indexes, "MAKERS", {})
+        for maker in ("building.folder.index_words", "building.folder.index_titles", "catalog.catalog.code_rows"):
+            patch.setattr(f"convrec.{maker}", None)
         assert Bot.load(bot).send("c", "I liked Storm Shell")["state"]["liked"] == ["shell"]
 
     stale = (bot / folder.INDEXES).read_bytes()
@@ -41,6 +42,20 @@ def test_stored_indexes_serve_only_while_they_are_current(own_shop_file, tmp_pat
         (bot / folder.INDEXES).write_bytes(content)
         assert Bot.load(bot).send("c", "I liked Gale Cape")["state"]["liked"] == ["shell"]
         assert [build(Sources(own_shop_file), bot)[1] for _ in range(2)] == [True, False]
+
+
+def test_a_large_bot_opens_with_codes_and_keeps_its_vectors_whole(own_shop_file, tmp_path, monkeypatch):
+    def listed():
+        return [card["id"] for card in Bot.load(bot).send("c", feedback={"liked": ["shell"], "show": 3})["items"]]
+
+    build(Sources(own_shop_file), bot := tmp_path / "bot")
+    expected, tensors = listed(), (bot / folder.TENSORS).read_bytes()
+    monkeypatch.setattr(folder, "MANY", 0)
+    (bot / folder.INDEXES).unlink()
+    assert listed() == expected
+    assert build(Sources(own_shop_file), bot)[1] and (bot / folder.TENSORS).read_bytes() == tensors
+    monkeypatch.setattr(folder, "coded", None)
+    assert listed() == expected and folder.read(bot).tensors.vectors.codes.dtype == torch.int8
 
 
 def test_the_plain_layers_that_a_gpu_gets_agree_with_the_packed_ones(films, monkeypatch):

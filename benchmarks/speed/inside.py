@@ -13,7 +13,7 @@ from convrec import Bot
 from convrec.building import folder
 from convrec.building.embedding import embed
 from convrec.building.progress import silent
-from convrec.recommender.vectors import Vectors
+from convrec.recommender.vectors import vectors_of
 from convrec.understanding.encoder import MODEL, MOST_TOKENS, load_encoder
 
 CPU = torch.device("cpu")
@@ -35,8 +35,9 @@ def race_faiss(bot: Path) -> list[Json]:
     import faiss
 
     stored, rng = folder.read(bot), np.random.default_rng(0)
-    ours, queries = Vectors(stored.tensors.vectors, CPU), _queries(stored)
-    (theirs := faiss.IndexFlatIP(queries.shape[1])).add(stored.tensors.vectors.float().numpy())
+    ours, queries = vectors_of(stored.tensors.vectors, CPU), _queries(stored)
+    exact = folder.read_tensors(bot, stored.manifest).vectors.float()
+    (theirs := faiss.IndexFlatIP(queries.shape[1])).add(exact.numpy())
     faiss.omp_set_num_threads(torch.get_num_threads())
     rows = []
     for kept in (1, 0.1, 0.01):
@@ -63,7 +64,7 @@ def race_faiss(bot: Path) -> list[Json]:
                     "kept": kept,
                     "batch": size,
                     "times": times,
-                    "recall": _recall(ours, queries, *list(found.values())[:2]),
+                    "recall": _recall(exact, queries, *list(found.values())[:2]),
                 }
             )
     return rows
@@ -95,7 +96,7 @@ def race_transformers(bot: Path) -> Json:
     queries = plain(_phrases(stored))
     best = (queries @ theirs.T).topk(TOP).indices
     found = {
-        name: (_queries(stored) @ own.float().T).topk(TOP).indices
+        name: vectors_of(own, CPU).search(_queries(stored)).best[:, :TOP]
         for name, own in {"ours": ours, "rough": rough}.items()
     }
     return {
@@ -115,7 +116,7 @@ def _queries(stored: folder.BotFolder) -> torch.Tensor:
     return load_encoder(CPU).embed(_phrases(stored))
 
 
-def _recall(vectors: Vectors | torch.Tensor, queries: torch.Tensor, found: torch.Tensor, exact: torch.Tensor) -> float:
+def _recall(vectors: torch.Tensor, queries: torch.Tensor, found: torch.Tensor, exact: torch.Tensor) -> float:
     """An item that ties with the last of the exact ones counts as one of them."""
     own, best = ((vectors[items] * queries[:, None]).sum(2) for items in (found, exact))
     return float((own >= best.amin(1, keepdim=True) - 1e-6).float().mean())

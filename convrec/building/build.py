@@ -14,7 +14,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 from tomlkit import TOMLDocument
 
-from convrec.building import folder, indexes
+from convrec.building import folder
 from convrec.building.config import CONFIG, config_of, new_document, read_document, write_columns, write_edits
 from convrec.building.embedding import embed
 from convrec.building.folder import BotFolder, DamagedBot, Manifest, Tensors
@@ -98,14 +98,15 @@ def _build(sources: Sources, logs: list[Log], out: Path, progress: Progress) -> 
     of_interactions = " ".join(digest(read_bytes(path)) if path else "" for path in files)
     if old.manifest and not any(files):
         of_interactions = old.manifest.interactions
-    is_current = old.tensors and config_of(old.document).columns == roles and not (sources.labels or sources.noun)
+    is_current = config_of(old.document).columns == roles and not (sources.labels or sources.noun)
     if (
         is_current
+        and old.tensors
         and old.manifest
         and (old.manifest.fingerprint, old.manifest.interactions) == (fingerprint, of_interactions)
     ):
-        if logs or not indexes.is_current(out / folder.INDEXES, fingerprint, config_of(old.document).noun):
-            return _finish(folder.read(out), logs, out, progress), True
+        if logs or not old.manifest.indexes(out / folder.INDEXES, config_of(old.document).noun).stored("pairs"):
+            return _finish(replace(folder.read(out), tensors=old.tensors), logs, out, progress), True
         return old.manifest, False
 
     document = old.document or new_document(out.name, infer_noun(table, roles))
@@ -142,7 +143,7 @@ def _build(sources: Sources, logs: list[Log], out: Path, progress: Progress) -> 
     )
     write_columns(document, manifest.summary)
     tensors = Tensors(vectors, digests, encoder.probe, factors, popularity, blend)
-    indexed = indexes.Indexes(catalog, fingerprint, None)
+    indexed = manifest.indexes(None, catalog.noun)
     bot = BotFolder(document, manifest, catalog, everything, tensors, old.learnt, indexed)
     return _finish(bot, logs, out, progress), True
 
@@ -152,7 +153,8 @@ def _finish(bot: BotFolder, logs: list[Log], out: Path, progress: Progress) -> M
     manifest = bot.manifest
     if logs:
         config = config_of(bot.document)
-        as_loaded = Catalog(map(config.applied_to, bot.catalog.fields.values()), bot.catalog.rows, config.noun)
+        fields = map(config.applied_to, bot.catalog.fields.values())
+        as_loaded = Catalog(fields, bot.catalog.rows, config.noun, bot.catalog.coded)
         learnt, note = learn(replace(bot, catalog=as_loaded), Settings().updated(config.settings), logs, progress)
         bot, manifest = replace(bot, learnt=learnt), replace(manifest, notes=[*manifest.notes, note])
     elif bot.learnt:

@@ -28,7 +28,7 @@ def embed(catalog: Catalog, encoder: Encoder, old: Tensors | None, progress: Pro
     vectors = torch.zeros(len(texts), len(encoder.probe), dtype=torch.float16)
     missing = np.zeros(len(texts), bool)
     missing[first] = True
-    if old and same_encoder(old.probe, encoder.probe):
+    if old and isinstance(old.vectors, Tensor) and same_encoder(old.probe, encoder.probe):
         _, here, there = np.intersect1d(digests, old.digests.numpy(), return_indices=True)
         vectors[here], missing[here] = old.vectors[there], False
 

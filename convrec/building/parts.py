@@ -28,11 +28,11 @@ class Parts:
                 f"bot {config.name!r} was built with another text encoder than {encoder_source()}; build it again"
             )
         self.prior = prior = load_prior(stored, device)
-        self.index = index = TextIndex(catalog, prior.items.vectors, WordIndex(stored.indexes.arrays("words")), encoder)
+        self.index = index = TextIndex(catalog, prior.items.vectors, WordIndex(stored.words()), encoder)
         self.recommender = Recommender(Graph(catalog.layout, device), prior.signals.text, settings)
         self.compiler = compiler = Compiler(catalog, self.recommender, prior, stored.interactions, index)
         telling = prior.lessons.telling if prior.lessons else set()
-        titles = TitleIndex(stored.indexes.arrays("titles"))
+        titles = TitleIndex(stored.titles())
         tracker = Tracker.standard(
             catalog, index, titles, encoder, compiler.judge.matching, settings.slate, config.synonyms,
             lambda root: is_learning or root in telling,

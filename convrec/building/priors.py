@@ -12,7 +12,7 @@ from convrec.catalog.interactions import Interactions
 from convrec.recommender.calibration import calibrate
 from convrec.recommender.prior import Blend, History, Items, Prior
 from convrec.recommender.signals import factorise
-from convrec.recommender.vectors import Vectors
+from convrec.recommender.vectors import vectors_of
 
 SAME_COUNTS = 0.9
 """A popularity column whose ranks correlate this well with the interactions' was counted from them."""
@@ -25,13 +25,13 @@ def fit_prior(
     everyone = interactions.history(catalog, interactions.users)
     popularity = usable_popularity(catalog, everyone)
     blend = Blend.shipped(interactions=everyone.liked.nnz >= len(catalog.ids) or not popularity.any())
-    blend = calibrate(blend, Items(catalog.layout, Vectors(vectors, device), popularity), everyone, device)
+    blend = calibrate(blend, Items(catalog.layout, vectors_of(vectors, device), popularity), everyone, device)
     return blend, factorise(everyone.liked), torch.tensor(popularity)
 
 
 def load_prior(bot: BotFolder, device: torch.device) -> Prior:
     everyone = bot.interactions.history(bot.catalog, bot.interactions.users)
-    items = Items(bot.catalog.layout, Vectors(bot.tensors.vectors, device), bot.tensors.popularity.numpy())
+    items = Items(bot.catalog.layout, vectors_of(bot.tensors.vectors, device), bot.tensors.popularity.numpy())
     prior = Prior(items, everyone, bot.tensors.blend, device, bot.tensors.factors)
     if bot.learnt:
         prior.take_in(bot.learnt.searches(bot.catalog), bot.learnt.weights)

@@ -1,6 +1,5 @@
 """A catalog in memory: its rows by name and id, and the same as arrays for the recommender."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
@@ -12,7 +11,9 @@ import scipy.sparse
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from convrec.catalog.arrays import Arrays
 from convrec.catalog.cells import plurals, value_key, yes_or_no
+from convrec.catalog.coding import ITEM, code_rows, values_and_edges
 from convrec.catalog.fields import FEW_VALUES, WISH_ROLES, Field
 from convrec.catalog.ranges import round_ranges
 from convrec.catalog.scales import in_order, scale_of
@@ -21,8 +22,6 @@ from convrec.language.words import stems
 from convrec.recommender.graph import Layout
 from convrec.state import Attribute, Has
 
-ITEM = "convrec:item"
-"""The column of `rows` that holds each row's item id."""
 MOST_ORDERED = 500
 BOILERPLATE_SHARE = 0.4
 FAMILIAR_SHARE = 0.004
@@ -30,13 +29,15 @@ FAMILIAR_SHARE = 0.004
 
 
 class Catalog:
-    def __init__(self, fields: Iterable[Field], rows: pl.DataFrame, noun: str) -> None:
+    def __init__(self, fields: Iterable[Field], rows: pl.DataFrame, noun: str, coded: Arrays | None = None) -> None:
+        """`coded` is what `code_rows` makes of them, if that is at hand."""
         self.fields = {field.name: field for field in fields}
         self.wishable = [field for field in self.fields.values() if field.role in WISH_ROLES]
         self.rows, self.noun, self._recent_cells = rows, noun, lru_cache(maxsize=4096)(self._cells)
-        self.first_rows = rows[ITEM].is_first_distinct().arg_true().to_numpy().astype(np.int64)
+        self.coded = coded or code_rows(self.fields.values(), rows)
+        self.first_rows = self.coded["first rows"]
         self.ids: list[str] = rows[ITEM].gather(self.first_rows).to_list()
-        self.position = {item: position for position, item in enumerate(self.ids)}
+        self.position = dict(zip(self.ids, range(len(self.ids)), strict=True))
         self.titles: list[str] = rows[self.having("title")[0].name].gather(self.first_rows).to_list()
         self.numbers = {field.name: rows[field.name].to_numpy() for field in self.having("number")}
 
@@ -202,9 +203,6 @@ class Catalog:
     def layout(self) -> Layout:
         sizes = [len(values) for values in self.values.values()]
         few = np.repeat([self.has_few_values(name) for name in self.values], sizes).astype(bool)
-        titles, digests = self.rows[self.having("title")[0].name].gather(self.first_rows), bytearray()
-        for item in self.ids:
-            digests += hashlib.blake2b(item.encode(), digest_size=4).digest()
         return Layout(
             edges=self._all_edges,
             row_item=self._row_item,
@@ -213,8 +211,8 @@ class Catalog:
             familiar=few | ((self.renown >= FAMILIAR_SHARE) & (self._all_edges.sum(0) >= 3)),
             multiple=np.array([field.role == "tags" for field in self.wishable], bool),
             ease=np.array([self._ease(field) for field in self.wishable], np.float32),
-            namesake=titles.str.to_lowercase().rank("dense").to_numpy().astype(np.int64) - 1,
-            lot=((np.frombuffer(digests, "<u4") >> 8) / (1 << 24)).astype(np.float32),
+            namesake=self.coded["namesakes"],
+            lot=self.coded["lots"],
         )
 
     def ranks(self, field: str) -> NDArray[np.float64]:
@@ -266,22 +264,14 @@ class Catalog:
             self.values[field.name] = [bounds.label for bounds in ranges]
             lows, highs = np.array([(bounds.min, bounds.max) for bounds in ranges]).reshape(-1, 2).T
             return scipy.sparse.csr_array((lows <= numbers[:, None]) & (numbers[:, None] <= highs), dtype=np.float32)
-        column = self.rows[field.name]
-        sizes = (column.list.len() if field.role == "tags" else column.is_not_null()).fill_null(0).to_numpy()
-        cells = (column.explode() if field.role == "tags" else column).drop_nulls()
-        values = cells.unique().sort().to_list()
+        values, edges = values_and_edges(self.coded, field.name)
+        self.values[field.name] = values
         if not field.concept.people and len(values) <= MOST_ORDERED:
             if scale := scale_of(field, values):
                 self.scales[field.name] = scale
-            values = in_order(values, scale[1] if scale else {})
-        self.values[field.name] = values
-        columns = cells.cast(pl.Enum(values)).to_physical().to_numpy().astype(np.int32)
-        parts = (
-            np.ones(len(columns), np.float32),
-            columns,
-            np.append(0, sizes.cumsum(dtype=np.int64)).astype(np.int32),
-        )
-        (edges := scipy.sparse.csr_array(parts, shape=(len(column), len(values)))).sum_duplicates()
+            self.values[field.name] = ordered = in_order(values, scale[1] if scale else {})
+            if ordered != values:
+                edges = edges[:, list(map(values.index, ordered))].sorted_indices()
         return edges
 
     def _ease(self, field: Field) -> float:

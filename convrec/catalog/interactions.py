@@ -34,6 +34,8 @@ SCHEMA = pl.Schema({"user": pl.String(), "item": pl.String(), "opinion": pl.Int8
 class Interactions:
     pairs: pl.DataFrame
     """One row for each pair, sorted, so that the file's order carries no signal. The validation file's are recent."""
+    items: NDArray[np.int32] | None = None
+    """Each pair's item's position in the catalog, if that is at hand."""
 
     @classmethod
     def merged(cls, *frames: pl.DataFrame) -> "Interactions":
@@ -77,12 +79,14 @@ class Interactions:
         places = np.arange(len(users)) if users is self.users else np.array([self.place(user) for user in users], int)
         sizes = np.append(np.diff(self._starts), 0)[places]
         starts = np.append(0, sizes.cumsum())
-        lines = np.arange(starts[-1]) + np.repeat(self._starts[places] - starts[:-1], sizes)
-        pairs = self.pairs if users is self.users else self.pairs[lines]
-        items = catalog.positions_of(pairs["item"])
+        lines: Any = slice(None)
+        if users is not self.users:
+            lines = np.arange(starts[-1]) + np.repeat(self._starts[places] - starts[:-1], sizes)
+        pairs = self.pairs[lines]
+        items = catalog.positions_of(pairs["item"]) if self.items is None else self.items[lines]
 
         def matrix(chosen: Any) -> Any:
-            before = np.append(0, chosen.cumsum())[starts].astype(np.int32)
+            before = np.append(np.int32(0), chosen.cumsum(dtype=np.int32))[starts]
             parts = (np.ones(before[-1], np.float32), items[chosen], before)
             (ones := scipy.sparse.csr_array(parts, shape=(len(users), len(catalog.ids)))).sort_indices()
             return ones

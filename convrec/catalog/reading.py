@@ -10,7 +10,8 @@ from pathlib import Path
 import polars as pl
 
 from convrec.catalog import cells, numbers
-from convrec.catalog.catalog import ITEM, Catalog
+from convrec.catalog.catalog import Catalog
+from convrec.catalog.coding import ITEM
 from convrec.catalog.fields import WISH_ROLES, Field, plain_name
 from convrec.catalog.intervals import interval_ends, split_spans
 from convrec.catalog.roles import FEW_NUMBERS, named_role, tag_separator

@@ -9,8 +9,8 @@ import numpy as np
 from torch import Tensor
 
 from convrec.recommender.graph import Layout
+from convrec.recommender.links import Links
 from convrec.recommender.signals import Signals, standardised
-from convrec.recommender.tensors import Links
 
 LEADS = ("loyalty", "mean loyalty", "short walk", "long walk", "walked attributes")
 FAME = ("recent likes", "earlier likes")

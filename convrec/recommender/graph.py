@@ -11,7 +11,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from convrec.recommender.tensors import Postings, group_max, product, sparse
+from convrec.recommender.links import Postings
+from convrec.recommender.tensors import group_max
 
 TRAITS = 160
 
@@ -128,11 +129,7 @@ class Graph:
 
     def share(self, rows: Tensor) -> Tensor:
         """(lines, attributes) from (lines, rows) of weights: the share of them that has each attribute."""
-        return product(self._by_attribute, rows) / rows.sum(1, keepdim=True).clamp(min=1e-9)
-
-    @cached_property
-    def _by_attribute(self) -> Tensor:
-        return sparse(self.layout.holders, self.device)
+        return self._holders.product(rows) / rows.sum(1, keepdim=True).clamp(min=1e-9)
 
     def to_rows(self, items: Tensor) -> Tensor:
         """(lines, rows) from (lines, items): each row takes its item's value."""

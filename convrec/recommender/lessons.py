@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from convrec.recommender.links import Links
 from convrec.recommender.signals import SIMILARITIES, Signals
-from convrec.recommender.tensors import Links
 
 HUNCHES = ("likes", "phrases")
 """The likelihoods that chat sets by judgement. Each may be idle talk, and logs show the log odds of that."""

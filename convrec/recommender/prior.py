@@ -15,7 +15,7 @@ from convrec.recommender.affinities import FAME, LEADS, Affinities
 from convrec.recommender.graph import Layout
 from convrec.recommender.lessons import Lessons, Searches
 from convrec.recommender.signals import SIMILARITIES, Signals, factorise
-from convrec.recommender.vectors import Vectors
+from convrec.recommender.vectors import Codes, Vectors
 
 SHIPPED_WEIGHTS = Path(__file__).with_name("blend.json")
 GENERAL = (
@@ -120,7 +120,7 @@ class Prior:
     """`everyone` is sparse, and `factors` are those of its likes, if they are already known."""
 
     def __init__(
-        self, items: Items, everyone: History, blend: Blend, device: torch.device, factors: Tensor | None = None
+        self, items: Items, everyone: History, blend: Blend, device: torch.device, factors: Tensor | Codes | None = None
     ) -> None:
         self.items, likes = items, everyone.liked
         factors = factorise(likes) if factors is None else factors

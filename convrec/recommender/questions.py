@@ -8,7 +8,8 @@ from torch import Tensor
 
 from convrec.protocols import Belief, Evidence, Questions
 from convrec.recommender.graph import Graph
-from convrec.recommender.tensors import Postings, at, best, carried, sparse
+from convrec.recommender.links import Links
+from convrec.recommender.tensors import at, best
 
 CANDIDATES = 6
 """How many questions a policy chooses among."""
@@ -37,8 +38,7 @@ class Questioner:
         fields, starts, sizes = np.unique(layout.attribute_field[positions], return_index=True, return_counts=True)
         self._graph, self._style = graph, style
         self._askable = torch.tensor(positions, device=graph.device)
-        holders = layout.holders[positions]
-        self._holders, self._held = sparse(holders, graph.device), Postings(holders.T, graph.device)
+        self._holders = Links(layout.holders[positions], graph.device)
         self._fields = torch.tensor(fields, device=graph.device)
         self._spans = [(int(start), int(start + size)) for start, size in zip(starts, sizes, strict=True)]
 
@@ -47,7 +47,7 @@ class Questioner:
             nothing = belief.rows.new_zeros(len(belief.rows), CANDIDATES)
             return Questions(nothing.long()[..., None] - 1, nothing[..., None], nothing, nothing)
         closed = evidence.closed.gather(1, self._askable.expand(len(evidence.closed), -1))
-        chance = carried(belief.rows, self._holders, self._held).contiguous().masked_fill_(closed, 0)
+        chance = self._holders.back(belief.rows).contiguous().masked_fill_(closed, 0)
         return self._choices(chance, closed, evidence.last_field) if self._style == "choice" else self._yes_no(chance)
 
     def _yes_no(self, chance: Tensor) -> Questions:

@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from convrec.recommender.graph import Layout
-from convrec.recommender.tensors import Links, sparse
-from convrec.recommender.vectors import Centred, Units, Vectors
+from convrec.recommender.links import Links, Postings
+from convrec.recommender.tensors import where
+from convrec.recommender.vectors import Centred, Codes, Units, Vectors, vectors_of
 
 SIMILARITIES = ("item neighbours", "user neighbours", "factors", "attributes", "text")
 FACTORS, ITERATIONS = 96, 4
@@ -36,14 +37,14 @@ def _leading_directions(matrix: Any, rank: int) -> tuple[Tensor, Tensor]:
     Only the shorter side is kept orthogonal on the way, which spares the costliest steps of torch's own.
     """
     is_wide = matrix.shape[0] < matrix.shape[1]
-    tall, wide = (sparse(m, torch.device("cpu")) for m in ((matrix.T, matrix) if is_wide else (matrix, matrix.T)))
-    short = torch.randn(wide.shape[0], rank, generator=torch.Generator().manual_seed(0))
+    tall, wide = (Postings(m, torch.device("cpu"), weighted=True) for m in (matrix.T, matrix)[:: 1 if is_wide else -1])
+    short = torch.randn(min(matrix.shape), rank, generator=torch.Generator().manual_seed(0))
     for _ in range(ITERATIONS):
-        short = torch.linalg.qr(wide @ (tall @ short)).Q.contiguous()
-    long = tall @ short
+        short = torch.linalg.qr(wide.product(tall.product(short.T)).T).Q
+    long = tall.product(short.T).T
     squares, axes = torch.linalg.eigh((long.T @ long).double())
     whiten = (axes * squares.rsqrt().where(squares > 1e-6 * squares[-1], 0)).float()
-    of_short, values, turn = torch.linalg.svd(wide @ long @ whiten, full_matrices=False)
+    of_short, values, turn = torch.linalg.svd(wide.product(long.T).T @ whiten, full_matrices=False)
     return values, long @ (whiten @ turn.T) if is_wide else of_short
 
 
@@ -56,7 +57,7 @@ class Signals:
         vectors: Vectors,
         popularity: NDArray[np.float32],
         likes: Any,
-        factors: Tensor,
+        factors: Tensor | Codes,
         device: torch.device,
     ) -> None:
         edges, counts = layout.item_edges, likes.sum(0)
@@ -73,7 +74,7 @@ class Signals:
         }
         self.general = {name: self.tensor(values - values.mean()) for name, values in general.items()}
         """(items,) for each, centred."""
-        self.text, self._factors = Centred(vectors), Vectors(factors, device)
+        self.text, self._factors = Centred(vectors), vectors_of(factors, device, centred=False)
         degrees = torch.arange(1 + min(3, self.items // ITEMS_A_DEGREE), device=device)
         basis, sizes, _ = torch.linalg.svd((self.popularity()[:, None] ** degrees).double(), full_matrices=False)
         self._trend = (basis * (sizes > 1e-6 * sizes[0])).T.float().contiguous()
@@ -132,7 +133,7 @@ class Signals:
 
 def _through(vectors: Units, profiles: Tensor) -> Tensor:
     """(people, items): each item's product with the sum of the profile's vectors."""
-    liked = profiles.any(0).nonzero()[:, 0]
+    liked = where(profiles.bool().any(0))
     return vectors.products(profiles[:, liked] @ vectors[liked])
 
 

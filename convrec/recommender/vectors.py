@@ -1,17 +1,17 @@
 """A vector for each item, to be multiplied by a few queries."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
-from convrec.recommender.tensors import MANY, best
+from convrec.recommender.tensors import MANY, best, where
 
 CHUNK = {"cpu": 1024, "cuda": 1 << 18}
 """Items at a time, so that their copy stays in the cache."""
-FEW_QUERIES = 3
+ROUNDED_CHUNK = 16_384
 RERANKED = 64
 SAMPLED = 16_384
 
@@ -25,39 +25,51 @@ class Found(NamedTuple):
     """(queries, RERANKED): the allowed items with the highest products, the best first, padded with -1."""
 
 
-def compact(stored: Tensor) -> Tensor:
-    """Those of MANY items are kept in half precision, since their time goes to reading them from memory."""
-    return stored.half() if len(stored) > MANY else stored
+class Codes(NamedTuple):
+    """Vectors in a byte a dimension: each is the origin, plus its codes times its step."""
+
+    codes: Tensor
+    steps: Tensor
+    origin: Tensor
+    distances: Tensor
+    """(items,): from the origin."""
+
+
+def coded(table: Tensor, centred: bool = True) -> Codes:
+    """About their mean, which is the more precise, or else about zero, which keeps a vector of zeros as it is."""
+    origin = _mean(table) if centred else table.new_zeros(table.shape[1], dtype=torch.float32)
+    codes, (steps, distances) = torch.empty_like(table, dtype=torch.int8), origin.new_empty(2, len(table))
+    for start in range(0, len(table), size := CHUNK[table.device.type]):
+        some = slice(start, start + size)
+        codes[some], steps[some] = _rounded(offsets := table[some] - origin)
+        distances[some] = offsets.norm(dim=1)
+    return Codes(codes, steps, origin, distances)
+
+
+def vectors_of(table: Tensor | Codes, device: torch.device, centred: bool = True) -> "Vectors":
+    """Those of MANY items are rounded, since their time goes to reading them from memory."""
+    if isinstance(table, Tensor) and len(table) <= MANY:
+        return Vectors(table, device)
+    return Rounded(coded(table, centred) if isinstance(table, Tensor) else table, device)
 
 
 class Vectors:
-    def __init__(self, stored: Tensor, device: torch.device) -> None:
-        self._is_large = len(stored) > MANY
-        self._stored = compact(stored).to(device)
-        self._chunk = CHUNK[device.type]
+    def __init__(self, table: Tensor, device: torch.device) -> None:
+        self._table, self._chunk = table.to(device), CHUNK[device.type]
 
     def __len__(self) -> int:
-        return len(self._stored)
+        return len(self._table)
 
-    def __getitem__(self, items: Tensor) -> Tensor:
-        return self._stored[items].float()
+    def __getitem__(self, items: Tensor | slice) -> Tensor:
+        return self._table[items].float()
 
     def products(self, queries: Tensor, items: Tensor | None = None) -> Tensor:
-        """(queries, items), lying in memory column by column. Good to three digits if the items are MANY."""
-        stored, is_rough = self._stored, self._is_large and len(queries) <= FEW_QUERIES
-        if items is None:
-            parts = iter([stored] if is_rough else stored.split(self._chunk))
-        else:
-            parts = (stored.index_select(0, some) for some in items.split(self._chunk))
-        if not is_rough:
-            return torch.cat([part.float() @ queries.T for part in parts]).T
-        # Unit queries keep the products within what half precision can hold.
-        units, lengths = normalize(queries).half(), queries.norm(dim=1)
-        return (torch.cat([torch.stack([part @ unit for unit in units], 1) for part in parts]) * lengths).T
+        """(queries, items)"""
+        return torch.cat([part.float() @ queries.T for part in self._parts(items, self._chunk)]).T
 
     def search(self, queries: Tensor, allowed: Tensor | None = None) -> Found:
-        """Scores at least the items that an (items,) mask allows, and the best of them exactly."""
-        items = None if allowed is None else allowed.nonzero()[:, 0]
+        """Scores at least the items that an (items,) mask allows, and the best of them without rounding the query."""
+        items = None if allowed is None else where(allowed)
         if allowed is not None and items is not None and 2 * len(items) > len(self):
             # Picking out most of them would cost more than it saves.
             products, is_everything, items = self.products(queries), len(items) == len(self), None
@@ -80,17 +92,42 @@ class Vectors:
 
     @cached_property
     def mean(self) -> Tensor:
-        return torch.stack([part.float().sum(0) for part in self._stored.split(self._chunk)]).sum(0) / len(self)
+        return _mean(self._table)
 
     @cached_property
     def distances(self) -> Tensor:
         """(items,): from the mean."""
-        return torch.cat([(part - self.mean).norm(dim=1) for part in self._stored.split(self._chunk)])
+        return torch.cat([(part - self.mean).norm(dim=1) for part in self._table.split(self._chunk)])
 
     @cached_property
     def _covariance(self) -> Tensor:
-        sample = self._stored[:: max(1, len(self) // SAMPLED)] - self.mean
+        sample = self[:: max(1, len(self) // SAMPLED)] - self.mean
         return sample.T @ sample / len(sample)
+
+    def _parts(self, items: Tensor | None, size: int) -> Iterable[Tensor]:
+        return self._table.split(size) if items is None else (self._table.index_select(0, s) for s in items.split(size))
+
+
+class Rounded(Vectors):
+    """Products of unit vectors are good to three digits. The origin stands for the mean."""
+
+    def __init__(self, stored: Codes, device: torch.device) -> None:
+        super().__init__(stored.codes, device)
+        self._steps, self.mean, self.distances = (part.to(device) for part in stored[1:])
+        # Without these instructions, torch multiplies bytes more slowly than it turns them into floats.
+        self._in_bytes = device.type == "cpu" and torch.cpu._is_vnni_supported()
+
+    def __getitem__(self, items: Tensor | slice) -> Tensor:
+        return torch.addcmul(self.mean, self._table[items], self._steps[items][..., None])
+
+    def products(self, queries: Tensor, items: Tensor | None = None) -> Tensor:
+        codes, scales = _rounded(queries)
+        steps = self._steps if items is None else self._steps.index_select(0, items)
+        products, start = steps.new_empty(len(queries), len(steps)), 0
+        for part in self._parts(items, ROUNDED_CHUNK if self._in_bytes else self._chunk) if len(steps) else ():
+            whole = torch._int_mm(codes, part.T) if self._in_bytes else codes.float() @ part.float().T
+            products[:, start : (start := start + len(part))] = whole
+        return products.mul_(steps).mul_(scales[:, None]).add_((queries @ self.mean)[:, None])
 
 
 class Centred:
@@ -108,3 +145,13 @@ class Centred:
 
 
 Units = Vectors | Centred
+
+
+def _mean(table: Tensor) -> Tensor:
+    return torch.stack([part.float().sum(0) for part in table.split(CHUNK[table.device.type])]).sum(0) / len(table)
+
+
+def _rounded(vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """Their codes and steps."""
+    steps = vectors.abs().amax(1) / 127
+    return (vectors / steps.clamp(min=1e-30)[:, None]).round_().to(torch.int8), steps

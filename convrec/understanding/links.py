@@ -6,7 +6,8 @@ from functools import cached_property
 
 import polars as pl
 
-from convrec.catalog.catalog import ITEM, Catalog
+from convrec.catalog.catalog import Catalog
+from convrec.catalog.coding import ITEM
 from convrec.understanding.layers import Items, Mention, Unmet
 from convrec.understanding.message import LINK, Message
 

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from convrec.catalog.arrays import Arrays, packed_words, unpacked_words
 from convrec.catalog.catalog import Catalog
 from convrec.language import load
 from convrec.language.words import Words, words
-from convrec.understanding.arrays import Arrays, packed_words, unpacked_words
 from convrec.understanding.grammar import filler_for
 
 WHOLE, PART, OPENING = range(3)

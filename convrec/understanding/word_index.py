@@ -9,9 +9,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
+from convrec.catalog.arrays import Arrays, packed_words, unpacked_words
 from convrec.catalog.catalog import Catalog
 from convrec.language.words import WORD, fold, stem
-from convrec.understanding.arrays import Arrays, packed_words, unpacked_words
 
 K1, B = 1.2, 0.5
 """BM25's constants."""

@@ -14,9 +14,10 @@ from torch.nn.functional import normalize, pad, relu
 
 from convrec.protocols import Actions, Evidence, Observation
 from convrec.recommender.belief import best_rows
+from convrec.recommender.links import Postings
 from convrec.recommender.questions import CERTAIN
 from convrec.recommender.roster import Roster
-from convrec.recommender.tensors import Postings, at, best, packed
+from convrec.recommender.tensors import at, best, packed
 from convrec.simulation.simulator import Round
 from convrec_policies.published.candidates import candidates, preferred, weighted_entropy
 from convrec_policies.published.embeddings import WIDTH, Embeddings, at_random

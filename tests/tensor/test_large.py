@@ -6,9 +6,10 @@ import scipy.sparse
 import torch
 from torch.nn.functional import normalize
 
+from convrec.recommender.links import Links
 from convrec.recommender.signals import SHRINKAGE, factorise
-from convrec.recommender.tensors import MANY, Links, best
-from convrec.recommender.vectors import Centred, Vectors
+from convrec.recommender.tensors import MANY, at, best
+from convrec.recommender.vectors import Centred, vectors_of
 
 CPU, ITEMS = torch.device("cpu"), MANY + 7001
 
@@ -27,19 +28,30 @@ def test_the_best_of_many_are_those_of_a_sort(count):
 
 @pytest.mark.parametrize("queries", [1, 8])
 @pytest.mark.parametrize("kept", [1, 0.8, 0.1, 0.0005, 0])
-def test_a_search_finds_the_exact_best_that_the_filter_allows(queries, kept):
+def test_a_search_finds_the_best_that_the_filter_allows(queries, kept):
     stored, asked = normalize(2 + noise(ITEMS, 24)).half(), normalize(2 + noise(queries, 24))
     allowed = torch.rand(ITEMS, generator=torch.Generator().manual_seed(0)) < kept
-    exact, found = asked @ stored.float().T, Vectors(stored, CPU).search(asked, allowed)
-    assert torch.equal(found.best[:, :10], best(exact.masked_fill(~allowed, -9), 10, -9))
-    torch.testing.assert_close(found.products, exact if found.items is None else exact[:, allowed], atol=1e-3, rtol=0)
+    exact, found = asked @ stored.float().T, vectors_of(stored, CPU).search(asked, allowed)
+    expected = best(exact.masked_fill(~allowed, -9), 10, -9)
+    assert torch.equal(found.best[:, :10] < 0, expected < 0) and allowed[found.best[found.best >= 0]].all()
+    torch.testing.assert_close(at(exact, found.best[:, :10]), at(exact, expected), atol=2e-3, rtol=0)
+    torch.testing.assert_close(found.products, exact if found.items is None else exact[:, allowed], atol=4e-3, rtol=0)
+
+
+def test_products_are_the_same_without_the_processors_instructions_for_bytes(monkeypatch):
+    stored, queries = noise(ITEMS, 24) * (torch.arange(ITEMS) > 0)[:, None], noise(3, 24)
+    usual = vectors_of(stored, CPU, centred=False)
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
+    with torch.device("meta"):  # so that a tensor made on the default device fails
+        assert torch.equal(vectors_of(stored, CPU, centred=False).products(queries), usual.products(queries))
+    assert not usual[:1].any()
 
 
 @pytest.mark.parametrize("items", [500, ITEMS])
 def test_centred_vectors_and_moments_are_those_of_the_whole_matrix(items):
     stored, query = (1 + noise(items, 24)).half().float(), noise(1, 24)
-    vectors, centred = Vectors(stored, CPU), normalize(stored - stored.mean(0))
-    torch.testing.assert_close(Centred(vectors).products(query), query @ centred.T, atol=1e-2, rtol=0)
+    vectors, centred = vectors_of(stored, CPU), normalize(stored - stored.mean(0))
+    torch.testing.assert_close(Centred(vectors).products(query), query @ centred.T, atol=4e-2, rtol=0)
     products = stored @ query[0]
     torch.testing.assert_close(vectors.moments(query[0]), (products.mean(), products.std()), atol=0, rtol=0.02)
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 import torch
 
-from convrec.catalog.catalog import ITEM, Catalog
+from convrec.catalog.catalog import Catalog
+from convrec.catalog.coding import ITEM
 from convrec.catalog.fields import Field
 from convrec.recommender.vectors import Vectors
 from convrec.state import State

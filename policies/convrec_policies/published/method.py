@@ -8,10 +8,11 @@ import torch
 from torch import Tensor, nn
 
 from convrec.protocols import Actions, Evidence, Observation
+from convrec.recommender.links import Postings
 from convrec.recommender.prior import ALREADY_HAD
 from convrec.recommender.questions import CERTAIN
 from convrec.recommender.roster import Roster
-from convrec.recommender.tensors import Batch, Postings
+from convrec.recommender.tensors import Batch
 from convrec.settings import Settings
 from convrec_policies.published.candidates import balance, candidates, with_companions
 from convrec_policies.published.embeddings import Embeddings
