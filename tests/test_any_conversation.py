@@ -33,7 +33,7 @@ def bot(request):
 def sentence(catalog, rng):
     """One of the training templates, with this catalog's values, titles and fields in its slots."""
     values = [value for field, value in catalog.attributes if field not in catalog.numbers]
-    own = {"value": values, "title": catalog.titles, "field": [field.label for field in catalog.wishable]}
+    own = {"value": values, "title": list(catalog.titles), "field": [field.label for field in catalog.wishable]}
     text = re.sub(
         r"\{(value|title|field)\}", lambda slot: re.sub("[()]", "", rng.choice(own[slot[1]])), rng.choice(TEMPLATES)
     )

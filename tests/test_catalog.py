@@ -157,7 +157,7 @@ def test_a_row_is_read_as_a_customer_would_take_it(saved, content, first):
 def test_a_total_is_left_out_and_a_doubtful_point_is_reported(saved):
     table = open_catalog(saved("name,weight\na,1.250\nb,2.500\nTotal,3.750\n"))
     catalog, notes = read_catalog(table, infer_roles(table, {}), "item")
-    assert catalog.titles == ["a", "b"]
+    assert catalog.titles.to_list() == ["a", "b"]
     assert "line 4, which is a total" in notes[0] and "1.250 in 'weight' is read as a decimal" in notes[1]
 
 

@@ -1,6 +1,5 @@
 """The indexes of words and titles, the encoder's quick kernels, and what changes in a large catalog."""
 
-import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -97,4 +96,4 @@ def test_a_large_catalog_without_text_is_read_token_by_token(films, saved, tmp_p
         1,
         2,
     ]
-    assert (vectors * closely.tensors.vectors).sum(1).min() == pytest.approx(0.7, abs=0.25)
+    assert (vectors * closely.tensors.vectors).sum(1).min() > 0.95

@@ -70,7 +70,7 @@ def test_a_download_becomes_an_ordinary_catalog(published, tmp_path):
     assert published.get(tmp_path / "out") == {"items.csv": 2, "interactions.csv": 2}
     assert "'=Sum" in (tmp_path / "out" / "items.csv").read_text()
     catalog = first_item(tmp_path / "out")
-    assert catalog.titles == ["The Ferry (Le Bac)", "=Sum"]
+    assert catalog.titles.to_list() == ["The Ferry (Le Bac)", "=Sum"]
     assert (catalog.cells(0)["year"], catalog.cells(0)["about"]) == (1999, "rivers")
 
 
@@ -128,7 +128,7 @@ def test_a_benchmark_keeps_every_tag_apart_and_goes_on_to_build_and_evaluate(tmp
     printed = runner.invoke(app, ["data", "get", "lastfm-star", "--from", str(copy), "--out", str(out)]).output
     runner.invoke(app, shlex.split(printed.partition("Next: convrec")[2]), catch_exceptions=False)
     bot = Bot.load(out / "bot")
-    assert (len(bot.catalog.attributes), bot.catalog.titles) == (5, ["+1", "Band", "Duo"])
+    assert (len(bot.catalog.attributes), bot.catalog.titles.to_list()) == (5, ["+1", "Band", "Duo"])
     assert bot.dialogue.compiler.history("0") == ["0", "1"]
     measured = runner.invoke(app, ["evaluate", str(out / "bot"), "--targets", str(out / "test.csv"), "--json"])
     assert json.loads(measured.stdout)["conversations"] == 3

@@ -11,7 +11,7 @@ from callers import Json, converse
 
 from convrec import Bot
 from convrec.building import folder
-from convrec.building.embedding import embed
+from convrec.building.embedding import SAMPLED, embed, rough_reader
 from convrec.building.progress import silent
 from convrec.recommender.vectors import vectors_of
 from convrec.understanding.encoder import MODEL, MOST_TOKENS, load_encoder
@@ -92,7 +92,8 @@ def race_transformers(bot: Path) -> Json:
     started = time.perf_counter()
     ours, between = embed(stored.catalog, encoder, None, silent)[0], time.perf_counter()
     theirs, ended = plain(texts := stored.catalog.descriptions()), time.perf_counter()
-    rough = torch.cat([encoder.embed_roughly(texts[at : at + 10_000]) for at in range(0, len(texts), 10_000)])
+    roughly = rough_reader(encoder, texts[:SAMPLED])
+    rough = torch.cat([roughly(texts[at : at + 10_000]) for at in range(0, len(texts), 10_000)])
     queries = plain(_phrases(stored))
     best = (queries @ theirs.T).topk(TOP).indices
     found = {
@@ -108,7 +109,7 @@ def race_transformers(bot: Path) -> Json:
 
 
 def _phrases(stored: folder.BotFolder) -> list[str]:
-    titles = np.random.default_rng(0).choice(stored.catalog.titles, QUERIES)
+    titles = np.random.default_rng(0).choice(stored.catalog.titles.to_list(), QUERIES)
     return [" ".join(title.lower().split()[:2]) for title in titles]
 
 

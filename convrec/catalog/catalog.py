@@ -38,7 +38,7 @@ class Catalog:
         self.first_rows = self.coded["first rows"]
         self.ids: list[str] = rows[ITEM].gather(self.first_rows).to_list()
         self.position = dict(zip(self.ids, range(len(self.ids)), strict=True))
-        self.titles: list[str] = rows[self.having("title")[0].name].gather(self.first_rows).to_list()
+        self.titles = rows[self.having("title")[0].name].gather(self.first_rows)
         self.numbers = {field.name: rows[field.name].to_numpy() for field in self.having("number")}
 
         self.available = np.ones(len(rows), bool)
@@ -70,7 +70,7 @@ class Catalog:
         return found["index"].to_numpy().astype(np.int32)
 
     def title(self, item: str) -> str:
-        return self.titles[self.position[item]]
+        return str(self.titles[self.position[item]])
 
     def namesakes(self, item: str) -> list[str]:
         """The items that have its title, itself included."""
@@ -164,9 +164,8 @@ class Catalog:
     @cached_property
     def spelt_with_at(self) -> str:
         """The titles and values that have an @, in lower case."""
-        return " ".join(
-            name for name in (*self.titles, *(value for _, value in self.attributes)) if "@" in name
-        ).lower()
+        titles = self.titles.filter(self.titles.str.contains("@", literal=True))
+        return " ".join([*titles, *(value for _, value in self.attributes if "@" in value)]).lower()
 
     @cached_property
     def compounds(self) -> dict[tuple[str, str], list[tuple[str, set[str]]]]:

@@ -54,7 +54,7 @@ class Judge:
 
     def meeting(self, wishes: Iterable[Wish], sold_out: bool = False) -> Tensor:
         """(1, rows): those that are available, or else sold out, and confirmed to meet every hard wish."""
-        rows = self._graph.available[None] != sold_out
+        rows = ~self._graph.available[None] if sold_out else self._graph.available[None]
         for wish in wishes:
             if is_hard(wish) and not self.is_stale(wish):
                 rows = rows & self.verdict(wish).meets
@@ -92,7 +92,9 @@ class Judge:
     def _verdict(self, wish: Wish) -> Verdict:
         graph = self._graph
         fields = () if isinstance(wish, Sort) else fields_of(wish)
-        known = (graph.value_counts[[self.field_position[field] for field in fields]] > 0).all(0, keepdim=True)
+        known = torch.ones_like(graph.available)[None]
+        for field in fields:
+            known &= graph.value_counts[self.field_position[field]].bool()
         match wish:
             case Has(attributes):
                 meets = graph.count(self.attributes(attributes)) > 0

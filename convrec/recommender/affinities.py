@@ -6,6 +6,7 @@ Recent likes get signals of their own, since what comes next is often more like 
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from convrec.recommender.graph import Layout
@@ -39,7 +40,8 @@ class Affinities:
         self._fame = {name: centred[name] for name in FAME if self.general or name == "earlier likes"}
         self._fame_of_likes = {name: fame @ self._fans.counts / likes.nnz for name, fame in self._fame.items()}
         self._base, self._inertia = map(signals.tensor, _urns(likes, layout.item_edges))
-        self._lift = likes.nnz / (self._fans.counts + 0.5)
+        self._lift, self._ways_on = 30 * (likes.nnz / (self._fans.counts + 0.5)), self._fans.counts + 1
+        self._per_attribute = 1 / self._attributes.counts.clamp(min=1)
 
     def of(self, liked: Tensor, recent: Tensor) -> dict[str, Tensor]:
         """(people, items) for each signal, from two (people, items) profiles. Empty profiles give zeros."""
@@ -47,11 +49,11 @@ class Affinities:
         neighbours = signals.neighbours(liked) ** 2 * signals.per_like
         chance = self._chance(liked, self._base)
         scores = {f"liked {name}": score for name, score in self._leads(liked, chance, new).items()}
-        scores["neighbours' likes"] = standardised(self._fans.back(neighbours) * new)
+        scores["neighbours' likes"] = standardised(self._fans.back(neighbours).mul_(new))
         if self._recent_fans:
             leads = self._leads(recent, self._chance(recent, chance), new)
             scores |= {f"recent {name}": score for name, score in leads.items()}
-            scores["neighbours' recent likes"] = standardised(self._recent_fans.back(neighbours) * new)
+            scores["neighbours' recent likes"] = standardised(self._recent_fans.back(neighbours).mul_(new))
             scores["recent item neighbours"] = standardised(signals.item_neighbours(recent))
             scores |= self._taste("recent", recent)
         return scores | self._taste("earlier", liked - recent if self._recent_fans else liked)
@@ -70,24 +72,25 @@ class Affinities:
         return (counts + self._inertia * base) / (profiles.sum(1, keepdim=True) + self._inertia)
 
     def _leads(self, profiles: Tensor, chance: Tensor, new: Tensor) -> dict[str, Tensor]:
-        attributes, per_attribute = self._attributes, 1 / self._attributes.counts.clamp(min=1)
         having, lacking = (chance / self._base).log(), ((1 - chance).clamp(min=1e-4) / (1 - self._base)).log()
-        near = self._step(profiles) * new
+        near = self._step(profiles).mul_(new)
         near /= near.sum(1, keepdim=True).clamp(min=1e-9)
-        far = self._step(self._step(near))
+        far, walked = self._step(self._step(near)), (10 * self._attributes.forth(near) / self._base).log1p_()
+        # In one pass over the links.
+        loyalty, mean, walked = self._attributes.back(torch.cat([(having - lacking) / 3, having, walked])).chunk(3)
         scores = [
-            attributes.back((having - lacking) / 3).add_(lacking.sum(1, keepdim=True) / 3),
-            attributes.back(having).mul_(per_attribute),
-            (near * self._signals.items).log1p_().div_(2),
-            far.mul_(30 * self._lift).log1p_().div_(2),
-            attributes.back((10 * attributes.forth(near) / self._base).log1p_()).mul_(per_attribute),
+            loyalty + lacking.sum(1, keepdim=True) / 3,
+            mean * self._per_attribute,
+            near.mul_(self._signals.items).log1p_().div_(2),
+            far.mul_(self._lift).log1p_().div_(2),
+            walked * self._per_attribute,
         ]
         return dict(zip(LEADS, scores, strict=True))
 
     def _step(self, weights: Tensor) -> Tensor:
         """One step of a random walk: from an item to one of its fans, and on to something else that they like."""
         fans = self._fans
-        return fans.back(fans.forth(weights / (fans.counts + 1)) / (fans.sizes + 1))
+        return fans.back(fans.forth(weights / self._ways_on) / (fans.sizes + 1))
 
 
 def _urns(likes: Any, edges: Any) -> tuple[Any, Any]:

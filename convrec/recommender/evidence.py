@@ -119,10 +119,10 @@ def volunteer(evidence: Evidence, graph: Graph, attributes: Tensor) -> Evidence:
     What they named is one pick among the item's values in that field, so it weighs 1 / their count.
     """
     fields = graph.attribute_field[attributes]
-    counts = graph.value_counts[fields]
-    meets = (graph.count(attributes) > 0) | (attributes < 0).all(1, keepdim=True)
-    evidence = require(evidence, meets, known=(counts > 0).all(1))
-    evidence = _weigh(evidence, -(counts * graph.multiple[fields, None]).amax(1).clamp(min=1).float().log())
+    counts = graph.value_counts.index_select(0, fields.flatten() % (graph.fields + 1)).unflatten(0, fields.shape)
+    meets = graph.count(attributes).bool() | (attributes < 0).all(1, keepdim=True)
+    evidence = require(evidence, meets, known=counts.amin(1).bool())
+    evidence = _weigh(evidence, -(counts * graph.multiple[fields, None]).amax(1).clamp_(min=1).float().log_())
     evidence = confirm(evidence, attributes)
     settled = ~graph.multiple[fields[:, 0]] & ((fields == fields[:, :1]) | (fields < 0)).all(1)
     return close_field(close(evidence, graph, attributes), graph, fields[:, 0].masked_fill(~settled, -1))

@@ -82,10 +82,7 @@ class Graph:
         self.multiple, self.ease = tensor(np.append(layout.multiple, True)), tensor(np.append(layout.ease, 0)).float()
 
         holders, self._holders = layout.holders, Postings(layout.holders, device)
-        keys = np.repeat(np.arange(self.attributes + 1) * self.rows, np.append(np.diff(holders.indptr), 1))
-        keys[:-1] += holders.indices
-        self._keys = torch.as_tensor(keys, device=device)
-        """Each edge as a number, in order, and then one that is higher than any."""
+        self._edges = Postings(layout.edges, device)
         ends = holders.indptr[np.searchsorted(layout.attribute_field, np.arange(self.fields + 1))]
         counts = [np.bincount(holders.indices[start:end], minlength=self.rows) for start, end in pairwise(ends)]
         self.value_counts = tensor(np.array([*counts, np.ones(self.rows)], np.int16))
@@ -112,8 +109,7 @@ class Graph:
 
     def has(self, rows: Tensor, attributes: Tensor) -> Tensor:
         """Whether each row has each attribute. The two broadcast, and -1 in either gives false."""
-        keys = attributes * self.rows + rows
-        return (self._keys[torch.searchsorted(self._keys, keys.contiguous())] == keys) & (rows >= 0)
+        return self._edges.has(rows, attributes)
 
     def any_row(self, rows: Tensor) -> Tensor:
         """(lines, items) from (lines, rows): whether any of the item's rows is true."""

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
 from convrec.recommender.tensors import MANY, where
 
@@ -36,11 +36,7 @@ class Postings:
 
     def tally(self, chosen: Tensor, weights: Tensor | None = None) -> Tensor:
         """(batch, columns): the sums of the lines that each of a batch names, -1 for none. It reads only those."""
-        flat, device = chosen.flatten(), chosen.device
-        sizes = self.sizes[flat].long()
-        slot = torch.repeat_interleave(sizes)
-        place = (self._starts[flat] - sizes.cumsum(0) + sizes).index_select(0, slot)
-        place += torch.arange(len(slot), device=device)
+        (slot, place), device = self._cells_of(chosen), chosen.device
         cells = self._columns.index_select(0, place).long()
         if len(chosen) > 1:
             batch_starts = torch.arange(len(chosen), device=device).repeat_interleave(chosen.shape[1]) * self._width
@@ -49,6 +45,22 @@ class Postings:
         values = sums.new_ones(len(cells)) if weights is None else weights.flatten().index_select(0, slot)
         values = values if self._values is None else values * self._values.index_select(0, place)
         return sums.index_add_(0, cells, values).view(len(chosen), self._width)
+
+    def has(self, lines: Tensor, columns: Tensor) -> Tensor:
+        """The two broadcast, and -1 in either gives false. It reads only those lines."""
+        (slot, place), span = self._cells_of(lines), self._width + 1
+        # Each of their cells as a number, in order, and then one that is higher than any.
+        keys = pad(slot * span + self._columns.index_select(0, place), (0, 1), value=lines.numel() * span)
+        sought = (span * torch.arange(lines.numel(), device=lines.device).view(lines.shape) + columns).contiguous()
+        return keys.take(torch.searchsorted(keys, sought)) == sought
+
+    def _cells_of(self, lines: Tensor) -> tuple[Tensor, Tensor]:
+        """For each of their cells, which of the lines it is in, and its place among all the matrix's."""
+        flat = lines.flatten()
+        sizes = self.sizes[flat].long()
+        slot = torch.repeat_interleave(sizes)
+        place = (self._starts[flat] - sizes.cumsum(0) + sizes).index_select(0, slot)
+        return slot, place.add_(torch.arange(len(slot), device=lines.device))
 
 
 class Links:

@@ -97,14 +97,14 @@ class Signals:
             self.item_neighbours(profiles),
             self.fans.back(self.neighbours(profiles) ** 3 * self.per_like),
             _through(self._factors, profiles),
-            self.attributes.back(shared) * self._per_attribute,
+            self.attributes.back(shared).mul_(self._per_attribute),
             _through(self.text, profiles),
         ]
         return {name: standardised(score) for name, score in zip(SIMILARITIES, scores, strict=True)}
 
     def item_neighbours(self, profiles: Tensor) -> Tensor:
         """(people, items): the cosine of each item's fans with those of the profile's items, summed."""
-        return self.fans.back(self.fans.forth(profiles * self._per_fan)) * self._per_fan
+        return self.fans.back(self.fans.forth(profiles * self._per_fan)).mul_(self._per_fan)
 
     def neighbours(self, profiles: Tensor) -> Tensor:
         """(people, users): how alike their likes are, the closest user being 1."""

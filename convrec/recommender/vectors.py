@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from convrec.recommender.tensors import MANY, best, where
 
@@ -55,17 +56,19 @@ def vectors_of(table: Tensor | Codes, device: torch.device, centred: bool = True
 
 class Vectors:
     def __init__(self, table: Tensor, device: torch.device) -> None:
-        self._table, self._chunk = table.to(device), CHUNK[device.type]
+        self._table = table.to(device, torch.float32 if table.is_floating_point() else None)
+        self._chunk = CHUNK[device.type]
 
     def __len__(self) -> int:
         return len(self._table)
 
-    def __getitem__(self, items: Tensor | slice) -> Tensor:
-        return self._table[items].float()
+    def __getitem__(self, items: Tensor) -> Tensor:
+        """A copy. For the padding -1, it has the last item's."""
+        return embedding(items % len(self), self._table)
 
     def products(self, queries: Tensor, items: Tensor | None = None) -> Tensor:
         """(queries, items)"""
-        return torch.cat([part.float() @ queries.T for part in self._parts(items, self._chunk)]).T
+        return torch.cat([part @ queries.T for part in self._parts(items, self._chunk)]).T
 
     def search(self, queries: Tensor, allowed: Tensor | None = None) -> Found:
         """Scores at least the items that an (items,) mask allows, and the best of them without rounding the query."""
@@ -101,7 +104,7 @@ class Vectors:
 
     @cached_property
     def _covariance(self) -> Tensor:
-        sample = self[:: max(1, len(self) // SAMPLED)] - self.mean
+        sample = self[torch.arange(0, len(self), max(1, len(self) // SAMPLED), device=self.mean.device)].sub_(self.mean)
         return sample.T @ sample / len(sample)
 
     def _parts(self, items: Tensor | None, size: int) -> Iterable[Tensor]:
@@ -117,8 +120,8 @@ class Rounded(Vectors):
         # Without these instructions, torch multiplies bytes more slowly than it turns them into floats.
         self._in_bytes = device.type == "cpu" and torch.cpu._is_vnni_supported()
 
-    def __getitem__(self, items: Tensor | slice) -> Tensor:
-        return torch.addcmul(self.mean, self._table[items], self._steps[items][..., None])
+    def __getitem__(self, items: Tensor) -> Tensor:
+        return super().__getitem__(items).float().mul_(self._steps[items, None]).add_(self.mean)
 
     def products(self, queries: Tensor, items: Tensor | None = None) -> Tensor:
         codes, scales = _rounded(queries)
@@ -137,7 +140,7 @@ class Centred:
         self._vectors, self._scales = vectors, (1 / vectors.distances).masked_fill(vectors.distances < 1e-6, 0)
 
     def __getitem__(self, items: Tensor) -> Tensor:
-        return (self._vectors[items] - self._vectors.mean) * self._scales[items, None]
+        return self._vectors[items].sub_(self._vectors.mean).mul_(self._scales[items, None])
 
     def products(self, queries: Tensor, items: Tensor | None = None) -> Tensor:
         scales = self._scales if items is None else self._scales[items]

@@ -37,7 +37,7 @@ class TextIndex:
         self._value_vectors = encoder.embed(list(names.values()) or [""])
         self._value_holders = scipy.sparse.csc_array(catalog.layout.item_edges[:, list(names)])
         self._embed = lru_cache(maxsize=4096)(lambda phrase: encoder.embed([phrase])[0])
-        self.containing = lru_cache(maxsize=64)(self._containing)
+        self.containing = lru_cache(maxsize=16)(self._containing)
 
     def content(self, phrase: str) -> list[str]:
         return [word for word in words(phrase) if word not in self._filler]

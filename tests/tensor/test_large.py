@@ -44,7 +44,7 @@ def test_products_are_the_same_without_the_processors_instructions_for_bytes(mon
     monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
     with torch.device("meta"):  # so that a tensor made on the default device fails
         assert torch.equal(vectors_of(stored, CPU, centred=False).products(queries), usual.products(queries))
-    assert not usual[:1].any()
+    assert not usual[torch.tensor([0])].any()
 
 
 @pytest.mark.parametrize("items", [500, ITEMS])

@@ -22,8 +22,8 @@ from convrec_ui.serving.metrics import Metrics
 from convrec_ui.serving.reloading import LiveBot
 
 MESSAGES_A_MINUTE = 120
-WORKERS = 3
-"""Enough to compute one turn while others wait for the database. More only fight over Python's lock."""
+WORKERS = 2
+"""Enough to compute one turn while another waits for the database. More only fight over Python's lock."""
 PATIENCE, HEALTH_PATIENCE = 20, 3
 LOOK_EVERY, PURGE_EVERY = 1, 3600
 """Seconds, all four."""
