@@ -182,6 +182,17 @@ def test_another_value_that_is_fine_too_joins_the_first(shopping):
     assert shopping.state == {"either": [{"colour": ["Blue", "Red"]}]}
 
 
+@pytest.mark.parametrize("text", ["a comedy is fine too", "or a comedy", "comedies would also work"])
+def test_an_alternative_widens_a_field_of_several_values(chat, text):
+    assert "Dropped" not in chat.say("a western from the 70s", text)["text"]
+    assert chat.state["either"] == [{"genres": ["Comedy", "Western"]}] and "want" not in chat.state
+
+
+def test_saying_what_an_item_is_is_no_like(chat):
+    chat.say("show me westerns", "the first one", "that one was a thriller")
+    assert chat.state == {"want": {"genres": ["Western"]}}
+
+
 def test_two_places_in_the_list_are_no_budget(computers):
     reply = computers.say("show me some", "what's the difference between 1 and 2?")
     assert (reply["act"], len(reply["items"]), computers.state) == ("answer", 2, {})

@@ -94,7 +94,7 @@ def _is_shrug(wish: Wish, state: State) -> bool:
 
 
 def _is_superseded(wish: Wish, added: list[Wish]) -> bool:
-    """A range that was only moved needs no word of its own."""
-    return not isinstance(wish, Has) and any(
-        type(new) is type(wish) and fields_of(new) == fields_of(wish) != () for new in added
-    )
+    """A range that was only moved needs no word of its own, nor a value that only got an alternative."""
+    if isinstance(wish, Has):
+        return any(isinstance(new, Has) and set(wish.attributes) < set(new.attributes) for new in added)
+    return any(type(new) is type(wish) and fields_of(new) == fields_of(wish) != () for new in added)

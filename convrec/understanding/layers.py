@@ -170,6 +170,8 @@ class Reading:
     """The words that state a preference and not a demand."""
     torn: frozenset[int] = frozenset()
     """The words that are nearly as likely to be avoided as wanted."""
+    widening: frozenset[int] = frozenset()
+    """The words that name an alternative to an earlier wish: "France is fine too", "or a comedy"."""
 
     def with_stance(self, words: Iterable[int], stance: Stance) -> "Reading":
         changed = set(words)

@@ -19,7 +19,17 @@ def with_remarks_passed(said: Utterance, last_act: str | None) -> Utterance:
         if not any(message.words[at] in words["demands"] for at in remark):
             passed = (at for at in (*range(start, rest), *remark) if reading.stances[at] in WISHING and at not in items)
             reading = reading.with_stance(passed, Stance.MENTIONED)
+        if _only_says_what_it_is(said, rest):
+            reading = reading.with_stance((at for at in items if reading.stances[at] == Stance.LIKED), Stance.MENTIONED)
     return replace(said, reading=reading)
+
+
+def _only_says_what_it_is(said: Utterance, rest: int) -> bool:
+    """Whether the whole message is a subject, a verb, and "a thriller" or the like."""
+    message, others = said.message, [m for m in said.mentions if m.end >= rest and m.start > 0]
+    opens = bool(said.mentions) and said.mentions[0].span == range(rest - 1)
+    is_value = [(m.span, isinstance(m.meaning, Values)) for m in others] == [(range(rest + 1, len(message)), True)]
+    return opens and is_value and message.word(rest) in load("grammar")["indefinite"]
 
 
 def _openings(said: Utterance, last_act: str | None) -> Iterator[tuple[int, int]]:

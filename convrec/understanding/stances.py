@@ -24,6 +24,18 @@ SHORT = 4
 """In words."""
 
 
+def with_alternatives_marked(said: Utterance) -> Utterance:
+    message, reading = said.message, said.reading
+    if message.word(0) in load("grammar")["alternatives"] and not said.acts & {Act.INSTEAD, Act.RESTART}:
+        opening = frozenset(at for at in range(len(message)) if message.clauses[at] == message.clauses[0])
+        is_wish = any(isinstance(m.meaning, Values) and said.stance(m) == Stance.WANTED for m in said.mentions)
+        return (
+            replace(said, reading=replace(reading, acts=said.acts | {Act.ALSO}, widening=opening)) if is_wish else said
+        )
+    allowed = frozenset(at for at, stance in enumerate(reading.stances) if stance == Stance.ALLOWED)
+    return replace(said, reading=replace(reading, widening=allowed)) if Act.ALSO in said.acts else said
+
+
 def with_bans_lifted(said: Utterance) -> Utterance:
     """What is said to be fine is dropped if the state bans it, and is otherwise wanted."""
     wishes, reading = said.state.wishes, said.reading

@@ -35,6 +35,7 @@ from convrec.understanding.references import References
 from convrec.understanding.remarks import with_remarks_passed
 from convrec.understanding.rest import FreePhrases
 from convrec.understanding.stances import (
+    with_alternatives_marked,
     with_bans_lifted,
     with_bare_words_wanted,
     with_grammar_kept,
@@ -111,6 +112,7 @@ class Tracker:
         said = with_grammar_kept(said)
         said = self.references.resolve(said)
         said = with_remarks_passed(said, last_act)
+        said = with_alternatives_marked(said)
         said = with_bans_lifted(said)
         return without_mere_descriptions(said, self.catalog, self.vocabulary)
 

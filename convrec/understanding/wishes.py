@@ -169,6 +169,8 @@ class WishReader:
                     w for w in said.state.wishes if isinstance(w, Has) and w.sole and fields_of(w) == fields_of(wish)
                 )
                 wish = catalog.any_of(alternatives.union(*(w.attributes for w in earlier)), wish.soft)
+            elif group[0].start in said.reading.widening and (latest := _latest_like(wish, said.state.wishes)):
+                wish = catalog.any_of(alternatives.union(latest.attributes), latest.soft)
             # To prefer another value of a field that has only one, instead, is to change one's mind.
             replaces = Act.INSTEAD in said.acts and wish.sole and len(wanted) == len(group)
             found.append((group[0].start, replace(wish, soft=False) if replaces else wish))
@@ -196,12 +198,14 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
         and (acts & {Act.INSTEAD, Act.NO} or not (isinstance(wish, Has) and offered >= set(wish.attributes)))
     ]
     replaced = {field for wish in fresh if isinstance(wish, Has) and not wish.soft for field in fields_of(wish)}
-
+    widened = [wish for wish in added if isinstance(wish, Has)]
     is_new_subject = Act.INSTEAD in acts or Stance.TOPIC in said.reading.stances
 
     for wish in state.wishes:
         match wish:
             case Has() if replaced >= set(fields_of(wish)) and not wish.soft and wish not in added:
+                yield wish
+            case Has(held) if said.reading.widening and any(set(held) < set(new.attributes) for new in widened):
                 yield wish
             case Has() if gone := attributes & set(wish.attributes):
                 yield from (Has((attribute,), wish.soft) for attribute in sorted(gone))
@@ -217,6 +221,11 @@ def withdrawn_wishes(said: Utterance, added: Sequence[Wish]) -> Iterator[Wish]:
                 yield wish
             case Word(wanted=True) if Act.INSTEAD in acts and wish not in added:
                 yield from [wish] * any(isinstance(new, Word) and new.wanted for new in fresh)
+
+
+def _latest_like(wish: Has, earlier: Sequence[Wish]) -> Has | None:
+    alike = (w for w in reversed(earlier) if isinstance(w, Has) and set(fields_of(w)) & set(fields_of(wish)))
+    return next(alike, None)
 
 
 def _is_refined(mention: Mention, said: Utterance, beside: Sequence[Wish]) -> bool:
