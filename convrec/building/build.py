@@ -31,6 +31,7 @@ from convrec.catalog.roles import infer_noun, infer_roles
 from convrec.catalog.sources import Source, read_bytes
 from convrec.catalog.table import Table
 from convrec.errors import ConvrecError
+from convrec.language.words import counted
 from convrec.logs.reading import Log
 from convrec.recommender.prior import FEATURES
 from convrec.recommender.tensors import choose_device
@@ -161,7 +162,8 @@ def _finish(bot: BotFolder, logs: list[Log], out: Path, progress: Progress) -> M
         had, left = (
             facts["title"].drop_nulls().n_unique() for facts in (bot.learnt.facts, bot.learnt.on_offer(bot.catalog))
         )
-        note = f"Kept the lessons of {bot.learnt.count:,} logged searches, for {left:,} of their {had:,} items."
+        searches, items = counted(bot.learnt.count, "logged search"), counted(had, "item")
+        note = f"Kept the lessons of {searches}, for {left:,} of their {items}."
         manifest = replace(manifest, notes=[*manifest.notes, note])
     out.parent.mkdir(parents=True, exist_ok=True)
     folder.write(out, bot)

@@ -7,7 +7,7 @@ from typing import Any
 from convrec.catalog.catalog import Catalog, whole
 from convrec.catalog.fields import Field
 from convrec.language.concepts import unit_named
-from convrec.language.words import plural, words
+from convrec.language.words import counted, plural, words
 from convrec.state import About, Bounds, Has, Indifferent, Lacks, Question, Sort, Wish, Within, Word, fields_of
 
 MOST_NAMESAKES = 4
@@ -34,7 +34,7 @@ class Phrasing:
         self.noun, self.nouns = catalog.noun, plural(catalog.noun)
 
     def count(self, items: int) -> str:
-        return f"{items:,} {self.noun if items == 1 else self.nouns}"
+        return counted(items, self.noun)
 
     def matching(self, items: int) -> str:
         return f"{self.count(items)} {'matches' if items == 1 else 'match'}."

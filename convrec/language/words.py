@@ -56,6 +56,10 @@ def plural(noun: str) -> str:
     return noun[:-1] + "ies" if re.search(r"[^aeiou]y$", noun) else noun + "s"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
 class Phrases(Generic[T]):
     """A table of phrases, looked up by the longest that fits."""
 

@@ -206,7 +206,8 @@ def test_the_sample_log_replays_with_no_arguments(films):
     ("arguments", "cause"),
     [
         (["replay", "LOG", "--out", "LOG"], "would overwrite the log"),
-        (["replay", "BOT"], "a bot and then one log"),
+        (["replay", "BOT"], "the log is missing"),
+        (["replay", "BOT", "LOG", "LOG"], "a bot and then one log"),
         (["replay", "LOG", "--fail-under", "recal@10=0.1"], "did you mean 'recall@10'"),
         (["replay", "LOG", "--fail-under", "mrr=high"], "needs a share"),
         (["replay", "LOG", "--html", "/no/such/folder/report.html"], "cannot be written"),

@@ -57,7 +57,7 @@ def print_build(manifest: Manifest, out: Path, changed: bool) -> None:
     table.add_column("Examples", no_wrap=True, ratio=1)
     ignored = [column["column"] for column in manifest.summary if column["role"] == "ignore"]
     for column in (column for column in manifest.summary if column["role"] != "ignore"):
-        filled = f"{int(100 * column['filled'])}%"
+        filled = "<1%" if 0 < column["filled"] < 0.01 else f"{int(100 * column['filled'])}%"
         examples = printable("; ".join(column["examples"])).replace("\n", " ")
         table.add_row(printable(column["column"]), column["role"], filled, examples)
     console = plain_console()

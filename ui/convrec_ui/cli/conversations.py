@@ -13,6 +13,7 @@ import typer
 from convrec.errors import ConvrecError, choices_for
 from convrec.evaluation.replay.metrics import NEEDS, parse_floors, shortfalls
 from convrec.files import replacing
+from convrec.language.words import counted
 from convrec.simulation.habits import kind_of_user
 from convrec_data import SAMPLE_LOG
 from convrec_ui.cli.options import BotPath, HabitOverrides, Kind, Overrides, pairs, settings_of
@@ -47,8 +48,8 @@ def export(
         if not conversations and out and out.is_file() and out.stat().st_size:
             raise ConvrecError(f"found no conversation of {source}, so {out} is left as it was")
         turns = writing.export(conversations, end, file)
-    done = f"Exported {turns:,} turns in {len(conversations):,} conversations" if turns else "Found no conversation"
-    print(f"{done} of {source}.", file=sys.stderr)
+    done = f"Exported {counted(turns, 'turn')} in {counted(len(conversations), 'conversation')}"
+    print(f"{done if turns else 'Found no conversation'} of {source}.", file=sys.stderr)
 
 
 def replay(
@@ -56,7 +57,8 @@ def replay(
         list[Path] | None,
         typer.Argument(
             metavar="[BOT] LOG",
-            help="LOG is an export, a CSV transcript or Rasa's events. With neither, a sample of the built-in films.",
+            help="BOT is a bot folder or a catalog file. LOG is an export, a CSV transcript or Rasa's events. "
+            "With neither, a sample of the built-in films.",
         ),
     ] = None,
     against: Annotated[
@@ -84,6 +86,8 @@ def replay(
     habits, settings = kind_of_user(users).updated(pairs("--habit", "KEY=VALUE", habit)), settings_of(overrides)
     floors = parse_floors(pairs("--fail-under", "METRIC=VALUE", fail_under))
     *bots, path = paths or [SAMPLE_LOG]
+    if path.is_dir() and not bots:
+        raise ConvrecError(f"the log is missing; give it after the bot: convrec replay {path} LOG")
     if bots[1:] or path.is_dir():
         raise ConvrecError(f"replay takes a bot and then one log file, not {' '.join(map(str, paths or ()))}")
     _check_apart({"the log": path, "BOT": next(iter(bots), None), "--against": against}, out=out, html=html)
@@ -144,7 +148,7 @@ def purge(
     archive = _archive(bot)
     with closing(archive.database):
         count = archive.delete_user(channel or "", user or "") if days is None else archive.purge(days, channel)
-    done = f"Deleted {count:,} conversation{'s' * (count != 1)}" if count else "Found no such conversation"
+    done = f"Deleted {counted(count, 'conversation')}" if count else "Found no such conversation"
     print(f"{done} of the bot {archive.bot!r} in {archive.database.shown}.")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from convrec.language.words import plural
+from convrec.language.words import counted
 from convrec_ui.scores import cells
 
 Json = Mapping[str, Any]
@@ -36,7 +36,7 @@ class Section:
 def headline(report: Json) -> str:
     settings = f" ({report['settings']})" if report["settings"] else ""
     other = f" The other bot is {report['against']['bot']}." if report["against"] else ""
-    size = f"{_count(report['turns'], 'turn')} in {_count(report['conversations'], 'conversation')}"
+    size = f"{counted(report['turns'], 'turn')} in {counted(report['conversations'], 'conversation')}"
     return f"Replayed {size} with the bot {report['bot']}{settings}.{other}"
 
 
@@ -59,7 +59,7 @@ def _changes(changes: Json, others: str) -> Section:
     compared, changed, kinds = changes["compared"], changes["changed"], changes["kinds"]
     if not changed:
         return Section(
-            "changes", "Changes", f"None of {_count(compared, 'reply')} differs from {others} in state, act or list."
+            "changes", "Changes", f"None of {counted(compared, 'reply')} differs from {others} in state, act or list."
         )
     tables = [Table(("Kind, worst first", "Turns"), [(kind["title"], f"{kind['count']:,}") for kind in kinds], (1,))]
     for kind in kinds:
@@ -68,13 +68,13 @@ def _changes(changes: Json, others: str) -> Section:
         ]
         names = [turn["conversation"] for turn in kind["turns"]]
         tables.append(Table(("Where", "They said", "What differs"), rows, (), True, kind["title"], names))
-    lead = f"{changed:,} of {_count(compared, 'reply')} ({changed / compared:.1%}) would differ from {others}."
+    lead = f"{changed:,} of {counted(compared, 'reply')} ({changed / compared:.1%}) would differ from {others}."
     return Section("changes", "Changes", lead, tables)
 
 
 def _understanding(bots: Mapping[str, Json]) -> Section:
     ours, *others = bots.values()
-    lead = f"Joint goal accuracy is {ours['joint_goal_accuracy']:.1%}, over {_count(ours['turns'], 'turn')}."
+    lead = f"Joint goal accuracy is {ours['joint_goal_accuracy']:.1%}, over {counted(ours['turns'], 'turn')}."
     lead += "".join(f" The other bot's is {other['joint_goal_accuracy']:.1%}." for other in others)
     headings = ("Field", "Expected", "Precision", "Recall", *("Other's precision", "Other's recall") * len(others))
 
@@ -95,7 +95,7 @@ def _recommendation(bots: Mapping[str, Json]) -> Section:
     measured = {"This bot": ours} | kinds | dict(bots) | {"Popularity alone": ours["popularity"]}
     rows = [(name, f"{own['targets']:,}", *(f"{own[key]:.3f}" for key in RANKING)) for name, own in measured.items()]
     headings = ("Ranking", "Items", "R@1", "R@10", "R@50", "MRR", "NDCG@10", "NDCG@50")
-    lead = f"How high the items that were then {' or '.join(ours['kinds'])} stand, at {_count(ours['turns'], 'turn')}."
+    lead = f"How high the items that were then {' or '.join(ours['kinds'])} stand, at {counted(ours['turns'], 'turn')}."
     notes = ["R is recall. Items that were already mentioned are left out."]
     if ours["own_lists"]:
         notes.append(
@@ -130,7 +130,7 @@ def _policies(trial: Json, other: Json | None) -> Section:
         who = "" if other["conversations"] == trial["conversations"] else f", with {other['conversations']:,} of them"
         rows += [(f"The other bot's {name}{who}", *cells(own, "")) for name, own in other["policies"].items()]
     lead = (
-        f"Simulated users replay {_count(trial['conversations'], 'conversation')} that ended in an acceptance, each "
+        f"Simulated users replay {counted(trial['conversations'], 'conversation')} that ended in an acceptance, each "
         f"with its opening and its item. In the log they took {trial['logged_turns']:.1f} turns."
     )
     notes.append(
@@ -163,13 +163,9 @@ def _to_fix(faults: Json, conversations: int, other: Json | None) -> Section:
         }.items()
         if faults[key] is not None
     ]
-    lead.append(f"{faults['left']:,} of {_count(conversations, 'conversation')} ended without an acceptance.")
+    lead.append(f"{faults['left']:,} of {counted(conversations, 'conversation')} ended without an acceptance.")
     return Section("to-fix", "What to fix", " ".join(lead), tables)
 
 
 def _share(value: float | None) -> str:
     return "-" if value is None else f"{value:.1%}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun if number == 1 else plural(noun)}"
