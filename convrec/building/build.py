@@ -154,8 +154,7 @@ def _finish(bot: BotFolder, logs: list[Log], out: Path, progress: Progress) -> M
     manifest = bot.manifest
     if logs:
         config = config_of(bot.document)
-        fields = map(config.applied_to, bot.catalog.fields.values())
-        as_loaded = Catalog(fields, bot.catalog.rows, config.noun, bot.catalog.coded)
+        as_loaded = Catalog(map(config.applied_to, bot.catalog.fields.values()), bot.catalog.rows, config.noun)
         learnt, note = learn(replace(bot, catalog=as_loaded), Settings().updated(config.settings), logs, progress)
         bot, manifest = replace(bot, learnt=learnt), replace(manifest, notes=[*manifest.notes, note])
     elif bot.learnt:

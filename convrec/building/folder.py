@@ -21,6 +21,7 @@ from convrec.building.indexes import Indexes
 from convrec.building.lessons import Learnt
 from convrec.catalog.arrays import Arrays
 from convrec.catalog.catalog import Catalog
+from convrec.catalog.coding import code_rows
 from convrec.catalog.fields import Field
 from convrec.catalog.interactions import Interactions
 from convrec.errors import ConvrecError
@@ -189,7 +190,8 @@ def write(path: Path, bot: BotFolder) -> None:
 
 def _derived(bot: BotFolder, tensors: dict[str, Tensor]) -> dict[str, Arrays]:
     items = bot.catalog.positions_of(bot.interactions.pairs["item"])
-    kinds = {"rows": bot.catalog.coded, "pairs": {"items": items}, "words": bot.words(), "titles": bot.titles()}
+    rows = code_rows(bot.catalog.fields.values(), bot.catalog.rows)
+    kinds = {"rows": rows, "pairs": {"items": items}, "words": bot.words(), "titles": bot.titles()}
     for name, centred in CENTRED.items() if bot.manifest.items > MANY else ():
         kinds[name] = {part: tensor.numpy() for part, tensor in coded(tensors[name], centred)._asdict().items()}
     return kinds

@@ -34,8 +34,8 @@ class Catalog:
         self.fields = {field.name: field for field in fields}
         self.wishable = [field for field in self.fields.values() if field.role in WISH_ROLES]
         self.rows, self.noun, self._recent_cells = rows, noun, lru_cache(maxsize=4096)(self._cells)
-        self.coded = coded or code_rows(self.fields.values(), rows)
-        self.first_rows = self.coded["first rows"]
+        coded = coded or code_rows(self.fields.values(), rows)
+        self.first_rows, self._namesake, self._lot = coded["first rows"], coded["namesakes"], coded["lots"]
         self.ids: list[str] = rows[ITEM].gather(self.first_rows).to_list()
         self.position = dict(zip(self.ids, range(len(self.ids)), strict=True))
         self.titles = rows[self.having("title")[0].name].gather(self.first_rows)
@@ -55,7 +55,7 @@ class Catalog:
         """The fields whose values have an order, each with its scale and its values' steps."""
         self.values: dict[str, list[str]] = {}
         """Each wishable field's values, in order; for a number, the labels of its round ranges."""
-        blocks = [scipy.sparse.csr_array((len(rows), 0)), *map(self._connect, self.wishable)]
+        blocks = [scipy.sparse.csr_array((len(rows), 0)), *(self._connect(field, coded) for field in self.wishable)]
         self._all_edges = scipy.sparse.hstack(blocks, "csr", np.float32)
         self.attributes = [Attribute(name, value) for name, values in self.values.items() for value in values]
         self.attribute_position = {attribute: position for position, attribute in enumerate(self.attributes)}
@@ -210,8 +210,8 @@ class Catalog:
             familiar=few | ((self.renown >= FAMILIAR_SHARE) & (self._all_edges.sum(0) >= 3)),
             multiple=np.array([field.role == "tags" for field in self.wishable], bool),
             ease=np.array([self._ease(field) for field in self.wishable], np.float32),
-            namesake=self.coded["namesakes"],
-            lot=self.coded["lots"],
+            namesake=self._namesake,
+            lot=self._lot,
         )
 
     def ranks(self, field: str) -> NDArray[np.float64]:
@@ -255,7 +255,7 @@ class Catalog:
             texts[field.name] = trimmed.zip_with(openings.is_in(common.implode()).fill_null(False), column)
         return texts
 
-    def _connect(self, field: Field) -> Any:
+    def _connect(self, field: Field, coded: Arrays) -> Any:
         """Notes the field's values, and returns the sparse (rows, values) matrix of which row has which."""
         if field.role == "number":
             numbers = self.numbers[field.name]
@@ -263,7 +263,7 @@ class Catalog:
             self.values[field.name] = [bounds.label for bounds in ranges]
             lows, highs = np.array([(bounds.min, bounds.max) for bounds in ranges]).reshape(-1, 2).T
             return scipy.sparse.csr_array((lows <= numbers[:, None]) & (numbers[:, None] <= highs), dtype=np.float32)
-        values, edges = values_and_edges(self.coded, field.name)
+        values, edges = values_and_edges(coded, field.name)
         self.values[field.name] = values
         if not field.concept.people and len(values) <= MOST_ORDERED:
             if scale := scale_of(field, values):

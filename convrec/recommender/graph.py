@@ -66,7 +66,7 @@ class Layout:
 class Graph:
     def __init__(self, layout: Layout, device: torch.device) -> None:
         def tensor(array: Any) -> Tensor:
-            return torch.tensor(array, device=device)
+            return torch.as_tensor(array, device=device)
 
         self.layout, self.device = layout, device
         self.rows, self.attributes = layout.edges.shape

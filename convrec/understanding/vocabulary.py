@@ -39,7 +39,9 @@ class Vocabulary:
         self._index, self._ranks, self._targets, self._holders = index, ranks, targets, lexicon.holders
         self.lower_case = index.lower_case
         self._by_initial: dict[str, list[str]] = defaultdict(list)
-        for word in sorted((word for word in targets if word[:1].isalpha()), key=lambda word: (-targets[word], word)):
+        for word in sorted(
+            sorted(word for word in targets if word[:1].isalpha()), key=targets.__getitem__, reverse=True
+        ):
             self._by_initial[word[0]].append(word)
 
     def rows_with(self, phrase: str) -> int:
