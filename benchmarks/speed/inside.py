@@ -17,7 +17,7 @@ from convrec.recommender.vectors import vectors_of
 from convrec.understanding.encoder import MODEL, MOST_TOKENS, load_encoder
 
 CPU = torch.device("cpu")
-QUERIES, TOP = 64, 10
+QUERIES, BATCH, TOP = 256, 64, 10
 generate = catalogs.write
 
 
@@ -52,13 +52,13 @@ def race_faiss(bot: Path) -> list[Json]:
         }
         if kept == 1:
             searches["faiss, no selector"] = lambda batch: torch.from_numpy(theirs.search(batch.numpy(), TOP)[1])
-        for size in (1, QUERIES):
-            batches, times, found = queries.split(size) * (1 if size == 1 else 3), {}, {}
+        for size in (1, BATCH):
+            batches, times, found = queries.split(size), {}, {}
             for name, search in searches.items():
                 search(queries[:size])
                 results = [(time.perf_counter(), search(batch), time.perf_counter()) for batch in batches]
                 times[name] = float(np.median([end - start for start, _, end in results]))
-                found[name] = torch.cat([best for _, best, _ in results])[:QUERIES]
+                found[name] = torch.cat([best for _, best, _ in results])
             rows.append(
                 {
                     "kept": kept,
@@ -77,7 +77,7 @@ def race_transformers(bot: Path) -> Json:
     stored, encoder = folder.read(bot), load_encoder(CPU)
     tokenizer, model = (
         AutoTokenizer.from_pretrained(MODEL),
-        AutoModel.from_pretrained(MODEL, dtype=torch.float32).eval(),
+        AutoModel.from_pretrained(MODEL, dtype=torch.float32, use_kernels=False).eval(),
     )
 
     @torch.inference_mode()

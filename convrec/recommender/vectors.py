@@ -42,8 +42,10 @@ def coded(table: Tensor, centred: bool = True) -> Codes:
     codes, (steps, distances) = torch.empty_like(table, dtype=torch.int8), origin.new_empty(2, len(table))
     for start in range(0, len(table), size := CHUNK[table.device.type]):
         some = slice(start, start + size)
-        codes[some], steps[some] = _rounded(offsets := table[some] - origin)
-        distances[some] = offsets.norm(dim=1)
+        codes[some] = own = _rounded(offsets := table[some] - origin)[0]
+        distances[some] = lengths = offsets.norm(dim=1)
+        # The queries that find an item point its way, so its step is the one that leaves no error in that direction.
+        steps[some] = lengths.square() / (offsets * own).sum(1).clamp(min=1e-30)
     return Codes(codes, steps, origin, distances)
 
 
