@@ -63,7 +63,8 @@ def test_the_plain_layers_that_a_gpu_gets_agree_with_the_packed_ones(films, monk
     monkeypatch.setattr(kernels, "_can_pack", lambda device: False)
     plain = StanceHead.load(encoder._load.__wrapped__(encoder.encoder_source(), CPU))
     assert plain.encoder.probe @ packed.stances.encoder.probe > 0.9998
-    torch.testing.assert_close(plain._scores(pieces, None), packed.stances._scores(pieces, None), atol=0.15, rtol=0)
+    scores = (head._scores(pieces, None) for head in (plain, packed.stances))
+    torch.testing.assert_close(*scores, atol=0.15, rtol=0, check_device=False)
     with torch.device("meta"):  # so that a tensor made on the default device fails
         assert plain.encoder.embed(["a b", "c"]).device == CPU
         padded = plain.encoder.embed_words([["a", "b"], ["unpronounceable", "b"]], ENCODER_LAYERS)

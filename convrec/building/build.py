@@ -121,7 +121,7 @@ def _build(sources: Sources, logs: list[Log], out: Path, progress: Progress) -> 
         if len(old.pairs):
             notes.append(f"Kept {len(known.pairs):,} of the last build's {len(old.pairs):,} interactions.")
 
-    device = choose_device("auto")
+    device = choose_device("cpu" if config_of(document).settings.get("device") == "cpu" else "auto")
     encoder = load_encoder(device)
     vectors, digests = embed(catalog, encoder, old.tensors, progress)
     progress("Fitting the prior", 0, 1)

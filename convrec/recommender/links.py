@@ -12,6 +12,8 @@ from convrec.recommender.tensors import MANY, where
 
 FOLLOWING_COST = 12
 """Of one link followed by itself, in links of a whole product."""
+LONGEST_PIECE = {"cuda": 512}
+"""A GPU gives each sum to one thread, so there a long line is summed in pieces."""
 
 
 class Postings:
@@ -23,6 +25,12 @@ class Postings:
         parts = (csr.indptr, np.append(np.diff(csr.indptr), 0), csr.indices)
         self._starts, self.sizes, self._columns = (torch.as_tensor(p, dtype=torch.int32, device=device) for p in parts)
         self.cells, self._width = csr.nnz, max(1, csr.shape[1])
+        self._stages = [(self._columns, self._starts, self._values)]
+        if (piece := LONGEST_PIECE.get(device.type)) and parts[1].max() > piece:
+            cuts = np.union1d(csr.indptr, np.arange(0, csr.nnz, piece))
+            parts = (cuts, np.arange(len(cuts) - 1), np.searchsorted(cuts, csr.indptr))
+            starts, pieces, first_pieces = (torch.as_tensor(p, dtype=torch.int32, device=device) for p in parts)
+            self._stages = [(self._columns, starts, self._values), (pieces, first_pieces, None)]
 
     def product(self, batch: Tensor) -> Tensor:
         """(batch, lines) from (batch, columns). It lies in memory column by column, as the next product wants it."""
@@ -30,9 +38,9 @@ class Postings:
             return batch.new_zeros(len(batch), len(self._starts) - 1)
         # The same sums as torch's sparse product, and up to four times as quick.
         table = batch.T.contiguous().view(-1).view(-1, len(batch))
-        return embedding_bag(
-            self._columns, table, self._starts, mode="sum", per_sample_weights=self._values, include_last_offset=True
-        ).T
+        for terms, starts, values in self._stages:
+            table = embedding_bag(terms, table, starts, mode="sum", per_sample_weights=values, include_last_offset=True)
+        return table.T
 
     def tally(self, chosen: Tensor, weights: Tensor | None = None) -> Tensor:
         """(batch, columns): the sums of the lines that each of a batch names, -1 for none. It reads only those."""

@@ -58,7 +58,7 @@ def cover(graph: Graph, vectors: Units, observed: Observation, length: int, vari
 
 def _stand_ins(graph: Graph, belief: Belief, likely: Tensor, refused: Tensor) -> Tensor:
     """(conversations, likely, likely + refused): the chance that the second would do for one who seeks the first."""
-    if len(refused) > 1 and not refused.is_cuda:  # a batch is mostly padding, but to look would make a GPU wait
+    if len(refused) > 1 and refused.is_cpu:  # a batch is mostly padding, but to look would make a GPU wait
         refused = refused.sort(1, descending=True).values[:, : int((refused >= 0).sum(1).max())]
     items = torch.cat([likely, refused], 1)
     traits = graph.traits(best_rows(graph, belief, items))

@@ -27,21 +27,22 @@ class Bert:
             weight, bias = (torch.cat([weights[f"{name}.{part}"] for name in names]) for part in ("weight", "bias"))
             return weight, bias
 
-        def norm(name: str) -> Any:
-            weight, bias = joined(f"{name}.LayerNorm")
+        def norm(name: str, dtype: torch.dtype = torch.float32) -> Any:
+            weight, bias = (part.to(dtype) for part in joined(f"{name}.LayerNorm"))
             return partial(
                 layer_norm, normalized_shape=bias.shape, weight=weight, bias=bias, eps=config["layer_norm_eps"]
             )
 
         self._norm = norm("embeddings")
+        inner = torch.float32 if self._words.is_cpu else self._dtype  # only the CPU's layer_norm mixes precisions
         self._layers = [
             (
                 linear(*joined(*(f"{layer}.attention.self.{part}" for part in ("query", "key", "value")))),
                 linear(*joined(f"{layer}.attention.output.dense")),
-                norm(f"{layer}.attention.output"),
+                norm(f"{layer}.attention.output", inner),
                 linear(*joined(f"{layer}.intermediate.dense"), gelu=True),
                 linear(*joined(f"{layer}.output.dense")),
-                norm(f"{layer}.output"),
+                norm(f"{layer}.output", inner),
             )
             for layer in (f"encoder.layer.{n}" for n in range(config["num_hidden_layers"]))
         ]

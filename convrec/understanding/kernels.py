@@ -14,9 +14,9 @@ _ONEDNN = torch.ops.mkldnn
 
 
 def precision(device: torch.device) -> torch.dtype:
-    """bfloat16 where the hardware has it, which halves the time."""
-    if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float32
+    """16 bits where the hardware has them, which halves the time."""
+    if device.type != "cpu":
+        return torch.float16
     return torch.bfloat16 if _can_pack(device) and torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 

@@ -6,7 +6,7 @@ import scipy.sparse
 import torch
 from torch.nn.functional import normalize
 
-from convrec.recommender.links import Links
+from convrec.recommender.links import LONGEST_PIECE, Links, Postings
 from convrec.recommender.signals import SHRINKAGE, factorise
 from convrec.recommender.tensors import MANY, at, best
 from convrec.recommender.vectors import Centred, vectors_of
@@ -62,6 +62,20 @@ def test_following_a_few_links_gives_the_whole_product(active):
     links, weights = Links(matrix, CPU), noise(1, ITEMS) * (torch.arange(ITEMS) < active)
     torch.testing.assert_close(there := links.forth(weights), torch.tensor(weights.numpy() @ matrix))
     torch.testing.assert_close(links.back(there), torch.tensor(there.numpy() @ matrix.T), atol=1e-4, rtol=1e-4)
+
+
+def test_long_lines_summed_in_pieces_as_on_a_gpu_give_the_same_product(monkeypatch):
+    matrix, batch = noise(50, 300) * (noise(50, 300) > 0.5), noise(3, 300)
+    matrix[[0, 7, 8, 49]] = 0
+    monkeypatch.setitem(LONGEST_PIECE, "cpu", 7)
+    product = Postings(matrix.numpy(), CPU, weighted=True).product(batch)
+    torch.testing.assert_close(product, batch @ matrix.T, atol=1e-4, rtol=0)
+
+
+def test_rounding_leaves_no_error_in_an_items_own_direction():
+    stored = normalize(noise(ITEMS, 96))
+    own = (vectors_of(stored, CPU, centred=False)[torch.arange(ITEMS)] * stored).sum(1)
+    assert (own - 1).abs().max() < 1e-5
 
 
 @pytest.mark.parametrize("shape", [(40, 70), (70, 40), (1, 5)])
