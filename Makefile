@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
 
@@ -17,14 +18,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("convrec needs Python 3.11 or newer; try: make run PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+$(BIN)/python$(VERSION):
+	@$(PYTHON) -V | grep -qF ' $(VERSION).' || { echo "convrec needs Python $(VERSION); install it, or name it: make run PYTHON=/path/to/python"; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python$(VERSION)
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python$(VERSION)
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/installed

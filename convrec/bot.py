@@ -71,7 +71,7 @@ class Bot:
         """Each installed policy, with why `under` would refuse it, or else an empty string."""
         return obstacles(self.opened)
 
-    def under(self, policy: str) -> "Bot":
+    def under(self, policy: str) -> Bot:
         """The same bot, with the same conversations, and another policy. Raises `ConvrecError` if it is untrained."""
         if policy not in self._twins:
             twin = copy(self)

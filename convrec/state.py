@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import NamedTuple, Self, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple, Self
 
 
 class Attribute(NamedTuple):
@@ -376,10 +374,10 @@ def _without(wish: Wish, removed: Wish) -> Wish | None:
     return None if wish == removed else wish
 
 
-def _union(*groups: Iterable[T]) -> tuple[T, ...]:
+def _union[T](*groups: Iterable[T]) -> tuple[T, ...]:
     return tuple(dict.fromkeys(member for group in groups for member in group))
 
 
-def _less(members: tuple[T, ...], *groups: tuple[T, ...]) -> tuple[T, ...]:
+def _less[T](members: tuple[T, ...], *groups: tuple[T, ...]) -> tuple[T, ...]:
     gone = set(_union(*groups))
     return tuple(member for member in members if member not in gone)

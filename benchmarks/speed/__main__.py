@@ -1,8 +1,8 @@
 """The tables of docs/performance.md, from building to replay.
 
-    python benchmarks/speed [BOT...] --work DIR
+    python benchmarks/speed [BOT...] --work DIR [--transformers PYTHON]
 
-It generates catalogs of each size, and also times each BOT folder. The peers need `pip install '.[peers]'`. Each step's
+It generates catalogs of each size, and also times each BOT folder. faiss needs `pip install '.[peers]'`. Each step's
 result is kept in DIR, so a run that is stopped goes on where it was. Delete a result to measure it afresh.
 """
 
@@ -12,6 +12,7 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, metavar="DIR")
     parser.add_argument("--items", type=int, nargs="*", default=SIZES, metavar="N")
     parser.add_argument("--embedded", type=int, default=EMBEDDED, metavar="N", help="the size that races transformers")
+    parser.add_argument("--transformers", type=Path, metavar="PYTHON", help="of an environment that has that library")
     options = parser.parse_args()
 
     columns = {}
@@ -83,9 +85,10 @@ def main() -> None:
     tables.print_bots(columns)
     if RACED in options.items:
         tables.print_faiss(kept(options.work / "faiss", lambda: inside("race_faiss", options.work / f"{RACED}/bot")))
-    if options.embedded in options.items:
+    if options.transformers and options.embedded in options.items:
         bot = options.work / f"{options.embedded}/bot"
-        tables.print_embedding(kept(bot.with_name("embedding"), lambda: inside("race_transformers", bot)))
+        race = partial(inside, "race_transformers", bot, options.transformers)
+        tables.print_embedding(kept(bot.with_name("embedding"), race))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """The steps that import convrec. Each gets a process of its own, since a command inherits its parent's peak memory."""
 
+import json
+import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -70,31 +73,17 @@ def race_faiss(bot: Path) -> list[Json]:
     return rows
 
 
-def race_transformers(bot: Path) -> Json:
-    """The peer gets its texts in order of length, 32 at a time, as sentence-transformers would give them."""
-    from transformers import AutoModel, AutoTokenizer
-
+def race_transformers(bot: Path, python: Path) -> Json:
     stored, encoder = folder.read(bot), load_encoder(CPU)
-    tokenizer, model = (
-        AutoTokenizer.from_pretrained(MODEL),
-        AutoModel.from_pretrained(MODEL, dtype=torch.float32, use_kernels=False).eval(),
-    )
-
-    @torch.inference_mode()
-    def plain(texts: list[str]) -> torch.Tensor:
-        vectors = torch.zeros(len(texts), len(encoder.probe))
-        for places in torch.tensor(list(map(len, texts))).argsort().split(32):
-            some = [texts[place] for place in places.tolist()]
-            batch = tokenizer(some, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")
-            vectors[places] = (model(**batch).last_hidden_state * batch["attention_mask"][..., None]).sum(1)
-        return torch.nn.functional.normalize(vectors)
-
     started = time.perf_counter()
-    ours, between = embed(stored.catalog, encoder, None, silent)[0], time.perf_counter()
-    theirs, ended = plain(texts := stored.catalog.descriptions()), time.perf_counter()
+    ours, seconds = embed(stored.catalog, encoder, None, silent)[0], time.perf_counter() - started
+    with tempfile.NamedTemporaryFile() as file:
+        command = [python, Path(__file__).with_name("plain.py"), MODEL, str(MOST_TOKENS), file.name]
+        lists = [_phrases(stored), texts := stored.catalog.descriptions()]
+        subprocess.run(command, input=json.dumps(lists), text=True, check=True)
+        (queries, _), (theirs, their_seconds) = torch.load(file.name)
     roughly = rough_reader(encoder, texts[:SAMPLED])
     rough = torch.cat([roughly(texts[at : at + 10_000]) for at in range(0, len(texts), 10_000)])
-    queries = plain(_phrases(stored))
     best = (queries @ theirs.T).topk(TOP).indices
     found = {
         name: vectors_of(own, CPU).search(_queries(stored)).best[:, :TOP]
@@ -102,8 +91,8 @@ def race_transformers(bot: Path) -> Json:
     }
     return {
         "items": len(texts),
-        "ours": between - started,
-        "theirs": ended - between,
+        "ours": seconds,
+        "theirs": their_seconds,
         "recall": {name: _recall(theirs, queries, own, best) for name, own in found.items()},
     }
 

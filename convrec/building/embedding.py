@@ -42,7 +42,7 @@ def embed(catalog: Catalog, encoder: Encoder, old: Tensors | None, progress: Pro
         vectors[batch] = read([texts[place] for place in batch]).half().cpu()
         progress(STEP, start + len(batch), len(places))
     repeats = np.flatnonzero(first[inverse] != np.arange(len(texts)))
-    vectors[repeats] = vectors[first[inverse[repeats]]]
+    vectors[torch.tensor(repeats)] = vectors[torch.tensor(first[inverse[repeats]])]
     return vectors, torch.tensor(digests)
 
 

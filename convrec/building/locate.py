@@ -26,7 +26,7 @@ class Opened:
     given: Path
     """What to call it on a command line."""
 
-    def under(self, policy: str) -> "Opened":
+    def under(self, policy: str) -> Opened:
         return replace(self, settings=replace(self.settings, policy=policy))
 
 

@@ -59,7 +59,7 @@ def new_policy(settings: Settings) -> Policy:
     return policy
 
 
-def load_policy(bot: "Opened", prior: Prior, roster: Roster | None = None) -> Policy:
+def load_policy(bot: Opened, prior: Prior, roster: Roster | None = None) -> Policy:
     """With the weights that `convrec train` has stored for the bot's settings, if there are any.
 
     A specialist needs those, and meets the whole bot unless it is given a roster.
@@ -79,7 +79,7 @@ def load_policy(bot: "Opened", prior: Prior, roster: Roster | None = None) -> Po
     return policy
 
 
-def check_usable(bot: "Opened") -> str:
+def check_usable(bot: Opened) -> str:
     """Raises `ConvrecError` if the bot cannot use its policy. Returns a notice if it should be trained again."""
     name, path = bot.settings.policy, weights_path(bot.path, bot.settings)
     if not isinstance(new_policy(bot.settings), Specialist):
@@ -98,7 +98,7 @@ def check_usable(bot: "Opened") -> str:
     return f"Items that are new to the policy {name!r}: {new:,} of {items:,}. To take them in, {_cure(bot)}" * bool(new)
 
 
-def obstacles(bot: "Opened") -> dict[str, str]:
+def obstacles(bot: Opened) -> dict[str, str]:
     """For each installed policy, why the bot cannot use it, or nothing if it can."""
     found = dict.fromkeys(sorted(entry_points(group=GROUP).names), "")
     for name in found:
@@ -109,7 +109,7 @@ def obstacles(bot: "Opened") -> dict[str, str]:
     return found
 
 
-def _cure(bot: "Opened") -> str:
+def _cure(bot: Opened) -> str:
     settings, configured = bot.settings, Settings().updated(config_of(bot.stored.document).settings)
     changes = [f"{key}={value}" for key, value in played_under(settings).items() if value != getattr(configured, key)]
     options = [part for change in changes for part in ("--set", change)]

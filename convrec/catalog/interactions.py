@@ -38,7 +38,7 @@ class Interactions:
     """Each pair's item's position in the catalog, if that is at hand."""
 
     @classmethod
-    def merged(cls, *frames: pl.DataFrame) -> "Interactions":
+    def merged(cls, *frames: pl.DataFrame) -> Interactions:
         """Of several opinions on one pair, the last holds."""
         pairs = pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
         return cls(pairs.unique(["user", "item"], keep="last").sort("user", "item"))
@@ -62,7 +62,7 @@ class Interactions:
         """The user's opinion of each item. Someone new has none."""
         return dict(zip(self._column(user, "item"), self._column(user, "opinion"), strict=True))
 
-    def followed_by(self, later: "Interactions") -> "Interactions":
+    def followed_by(self, later: Interactions) -> Interactions:
         return self.merged(self.pairs.with_columns(recent=False), later.pairs.with_columns(recent=True))
 
     def recent_of(self, user: str | None) -> list[str]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import pydantic
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, FiniteFloat, RootModel, ValidationError
@@ -32,7 +32,6 @@ from convrec.state import (
 
 LONGEST_MESSAGE = 4096
 LARGEST_REQUEST = 64 * 1024
-Model = TypeVar("Model", bound=BaseModel)
 
 
 def _storable(name: str) -> str:
@@ -259,7 +258,7 @@ def check_size(size: int, limit: int = LARGEST_REQUEST) -> None:
         raise BadRequest(f"the request is larger than the limit of {limit // 1024:,} KB", "too-large")
 
 
-def _validated(shape: type[Model], content: Any, name: str) -> Model:
+def _validated[Model: BaseModel](shape: type[Model], content: Any, name: str) -> Model:
     try:
         return shape.model_validate(content)
     except ValidationError as invalid:

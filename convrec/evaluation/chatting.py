@@ -30,7 +30,7 @@ class Chatter:
     voice: Voice
 
     @classmethod
-    def in_words(cls, bot: Bot) -> "Chatter":
+    def in_words(cls, bot: Bot) -> Chatter:
         return cls(partial(bot.handle, channel="simulation"), bot.catalog, Words(bot.catalog))
 
     def __call__(self, batch: Round) -> Results:

@@ -49,7 +49,7 @@ class Demand:
     def __len__(self) -> int:
         return len(self.people)
 
-    def one(self, seed: int) -> "Demand":
+    def one(self, seed: int) -> Demand:
         """One of the conversations, at random."""
         line = [int(np.random.default_rng(seed).integers(len(self)))]
         items = None if self.items is None else self.items[line]

@@ -5,11 +5,9 @@ import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Generic, TypeVar
 
 import Stemmer
 
-T = TypeVar("T")
 Words = tuple[str, ...]
 
 WORD = re.compile(
@@ -60,7 +58,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun if number == 1 else plural(noun)}"
 
 
-class Phrases(Generic[T]):
+class Phrases[T]:
     """A table of phrases, looked up by the longest that fits."""
 
     def __init__(self, entries: Iterable[tuple[str, T]]) -> None:

@@ -3,13 +3,11 @@
 import heapq
 import random
 from collections import Counter
-from typing import Generic, TypeVar
 
-T = TypeVar("T")
 MOST_COUNTED = 20_000
 
 
-class Sample(Generic[T]):
+class Sample[T]:
     """All, in order, or a random sample if there are more than `size`. The same stream gives the same sample."""
 
     def __init__(self, size: int) -> None:
@@ -24,7 +22,7 @@ class Sample(Generic[T]):
         self._added += 1
 
 
-class Worst(Generic[T]):
+class Worst[T]:
     """The highest scoring. Of equals, the first."""
 
     def __init__(self, size: int) -> None:

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import fields, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from convrec.errors import ConvrecError
 
-Batch = TypeVar("Batch", bound=Any)
 CELLS, LARGEST_BATCH = 1_200_000, 512
 BYTES_A_CELL = 400
 """Twice what the prior's signals take for one person and item."""
@@ -85,6 +84,6 @@ def chance(seeds: Tensor, turn: int, keys: Tensor) -> Tensor:
     return (mixed >> 40 & 0xFFFFFF).float() / (1 << 24)
 
 
-def select(batch: Batch, lines: Tensor) -> Batch:
+def select[Batch: Any](batch: Batch, lines: Tensor) -> Batch:
     """Some lines of a dataclass of tensors."""
     return replace(batch, **{field.name: getattr(batch, field.name).index_select(0, lines) for field in fields(batch)})

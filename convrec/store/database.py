@@ -42,7 +42,7 @@ class Database:
     def __init__(self, url: str) -> None:
         try:
             address = make_url(url)
-        except (SQLAlchemyError, ValueError):
+        except SQLAlchemyError, ValueError:
             raise ConvrecError(
                 "the database URL cannot be read; it should look like sqlite:///conversations.db or "
                 "postgresql://user:password@host/database"

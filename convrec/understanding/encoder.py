@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, Truncation
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
+from torch.nn.utils.rnn import pad_sequence
 
 from convrec.errors import ConvrecError
 from convrec.understanding.bert import Bert
@@ -21,19 +22,19 @@ from convrec.understanding.bert import Bert
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = ("config.json", "model.safetensors", "tokenizer.json")
 MOST_TOKENS, MOST_IN_A_MESSAGE = 128, 512
+NO_WORD, PADDING = -1, -2
 BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
 
 
 class Encoder:
     def __init__(self, config: Path, weights: Path, tokenizer: Path, device: torch.device) -> None:
         self.device, self._bert = device, Bert(json.loads(config.read_bytes()), load_file(weights, str(device)))
-        self._of_texts, self._of_words = (Tokenizer.from_file(str(tokenizer)) for _ in range(2))
-        self._of_texts.no_padding()
-        self._of_texts.enable_truncation(MOST_TOKENS)
-        self._of_words.enable_padding()
-        self._of_words.enable_truncation(MOST_IN_A_MESSAGE)
+        plan = Tokenizer.from_file(tokenizer)
+        plan.padding, plan.truncation = None, Truncation(MOST_TOKENS)
+        self._tokenizer = plan.compile()
+        self._first, self._last = self._tokenizer.encode("").ids
         self.probe = self.embed(["A sentence whose vector tells this encoder from any other."])[0].cpu()
-        vocabulary = self._of_texts.get_vocab()
+        vocabulary = self._tokenizer.get_vocab()
         self._is_met = np.zeros(len(vocabulary), bool)
         whole_words = sorted((n, word) for word, n in vocabulary.items() if word.isalpha() and word.isascii())
         self.word_ranks = {word: rank for rank, (_, word) in enumerate(whole_words)}
@@ -41,26 +42,31 @@ class Encoder:
 
     def embed(self, texts: list[str]) -> Tensor:
         """(texts, dimensions), each of unit length."""
-        return normalize(self._means([encoding.ids for encoding in self._of_texts.encode_batch_fast(texts)]))
+        return normalize(self._means([encoding.ids for encoding in self._tokenizer.encode_batch(texts)]))
 
     def embed_roughly(self, texts: list[str]) -> Tensor:
         """The same from each token's own vector, whatever stands beside it."""
-        tokens = [encoding.ids for encoding in self._of_texts.encode_batch_fast(texts, add_special_tokens=False)]
+        tokens = [encoding.ids for encoding in self._tokenizer.encode_batch(texts, add_special_tokens=False)]
         flat, starts = np.fromiter(chain(*tokens), np.int64), np.cumsum([0, *map(len, tokens[:-1])])
-        if len(new := np.unique(flat[~self._is_met[flat]])):
-            self._token_vectors[new], self._is_met[new] = self._alone(new.tolist()) - self._common, True
+        if new := np.unique(flat[~self._is_met[flat]]).tolist():
+            self._token_vectors[new], self._is_met[new] = self._alone(new) - self._common, True
         flat_tokens, offsets = (torch.tensor(part, device=self.device) for part in (flat, starts))
         return normalize(embedding_bag(flat_tokens, self._token_vectors, offsets, mode="sum"))
 
     @torch.no_grad()
     def embed_words(self, sentences: list[list[str]], layers: tuple[int, ...]) -> Tensor:
         """(sentences, words, dimensions x layers): each word in its context, as the mean of its tokens."""
-        batch = self._of_words.encode_batch(sentences, is_pretokenized=True)
-        columns = [(one.ids, one.attention_mask, [-1 if w is None else w for w in one.word_ids]) for one in batch]
-        tokens, present, owners = torch.tensor(np.array(columns), device=self.device).unbind(1)
-        states = self._bert(tokens, present.bool() if sentences[1:] else None)
+        lines = [torch.tensor(self._owned_tokens(words), device=self.device) for words in sentences]
+        tokens, owners = pad_sequence(lines, batch_first=True, padding_value=PADDING).unbind(2)
+        states = self._bert(tokens.clamp(min=0), owners != PADDING if sentences[1:] else None)
         shares = (owners[:, None] == torch.arange(max(map(len, sentences)), device=self.device)[:, None]).float()
         return shares / shares.sum(2, keepdim=True).clamp(min=1) @ torch.cat([states[n] for n in layers], 2).float()
+
+    def _owned_tokens(self, words: list[str]) -> list[tuple[int, int]]:
+        """Each token, and the place of its word."""
+        encodings = (self._tokenizer.encode(word, add_special_tokens=False, truncation=None) for word in words)
+        owned = [(token, place) for place, encoding in enumerate(encodings) for token in encoding.ids]
+        return [(self._first, NO_WORD), *owned[: MOST_IN_A_MESSAGE - 2], (self._last, NO_WORD)]
 
     @torch.no_grad()
     def _means(self, texts: Sequence[Sequence[int]]) -> Tensor:
@@ -77,8 +83,7 @@ class Encoder:
         return torch.cat(means)[torch.tensor(order, device=self.device).argsort()]
 
     def _alone(self, tokens: Iterable[int]) -> Tensor:
-        first, last = self._of_texts.encode("").ids
-        return self._means([(first, token, last) for token in tokens])
+        return self._means([(self._first, token, self._last) for token in tokens])
 
     @cached_property
     def _common(self) -> Tensor:

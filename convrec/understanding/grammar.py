@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from convrec.language import load
-from convrec.language.words import Phrases, T, plural
+from convrec.language.words import Phrases, plural
 from convrec.understanding.message import Message
 
 
@@ -13,13 +13,13 @@ def phrases(key: str) -> Phrases[bool]:
     return Phrases((phrase, True) for phrase in load("grammar")[key])
 
 
-def occurrences(table: Phrases[T], message: Message) -> Iterator[tuple[int, int, T]]:
+def occurrences[T](table: Phrases[T], message: Message) -> Iterator[tuple[int, int, T]]:
     for start in range(len(message)):
         if (found := table.starting(message.words, start)) and message.could_spell(start, found[0], ()):
             yield start, *found
 
 
-def leading(table: Phrases[T], message: Message, end: int) -> tuple[int, T] | None:
+def leading[T](table: Phrases[T], message: Message, end: int) -> tuple[int, T] | None:
     """The phrase that ends here, unless the clause does too, or it is a set phrase's tail: "over" in "start over"."""
     found, fixed = table.ending(message.words, end), phrases("set_phrases").ending(message.words, end)
     is_tail = found and fixed and fixed[0] < found[0]

@@ -173,7 +173,7 @@ class Reading:
     widening: frozenset[int] = frozenset()
     """The words that name an alternative to an earlier wish: "France is fine too", "or a comedy"."""
 
-    def with_stance(self, words: Iterable[int], stance: Stance) -> "Reading":
+    def with_stance(self, words: Iterable[int], stance: Stance) -> Reading:
         changed = set(words)
         return replace(self, stances=tuple(stance if at in changed else old for at, old in enumerate(self.stances)))
 

@@ -101,5 +101,5 @@ def post(url, body, headers, seconds):
         with closing(HTTPConnection(parts.hostname, parts.port, timeout=seconds)) as connection:
             connection.request("POST", parts._replace(scheme="", netloc="").geturl() or "/", body, headers)
             return connection.getresponse().status
-    except (OSError, HTTPException):
+    except OSError, HTTPException:
         return None

@@ -37,7 +37,7 @@ def print_trial(report: Mapping[str, Any]) -> None:
     )
 
 
-def print_training(outcome: "Outcome") -> None:
+def print_training(outcome: Outcome) -> None:
     console, done = plain_console(), len(outcome.curve) - 1
     table = _table("On validation", "SR", "AT", "hDCG", "Cost")
     for epoch in dict.fromkeys((0, outcome.best_epoch, done)):

@@ -51,7 +51,7 @@ def _url(address: str | Path) -> URL:
         raise ConvrecError("convrec reads no web addresses; download the file first")
     try:
         url = URL.create("sqlite", database=str(address)) if isinstance(address, Path) else make_url(address)
-    except (SQLAlchemyError, ValueError):
+    except SQLAlchemyError, ValueError:
         raise ConvrecError("the database URL cannot be read; it should look like sqlite:///shop.db") from None
     # SQLite would make an empty database of a mistyped name.
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
@@ -18,7 +18,6 @@ from convrec.catalog.sources import read_bytes, read_table
 from convrec.errors import ConvrecError
 from convrec.files import replacing
 
-T = TypeVar("T")
 Lines = list[dict[str, Any]]
 """A log."""
 LICENCE = "LICENCE.txt"
@@ -47,15 +46,15 @@ class Files:
             raise ConvrecError(f"{path} has no column {missing[0]!r}, so it is not this data set's file")
         return cells.select(columns)
 
-    def parse(self, pattern: str, take: Callable[[Any], T]) -> T:
+    def parse[T](self, pattern: str, take: Callable[[Any], T]) -> T:
         """What `take` makes of a JSON file's content."""
         return self._parsed(pattern, lambda content: take(json.loads(content)))
 
-    def parse_lines(self, pattern: str, take: Callable[[Any], list[T]]) -> list[T]:
+    def parse_lines[T](self, pattern: str, take: Callable[[Any], list[T]]) -> list[T]:
         """All that `take` makes of the lines of a JSON Lines file."""
         return self._parsed(pattern, lambda all: [made for x in all.splitlines() if x for made in take(json.loads(x))])
 
-    def _parsed(self, pattern: str, take: Callable[[bytes], T]) -> T:
+    def _parsed[T](self, pattern: str, take: Callable[[bytes], T]) -> T:
         content = read_bytes(path := self._needed(pattern))
         try:
             return take(content)

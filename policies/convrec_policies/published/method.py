@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Generic
 
 import torch
 from torch import Tensor, nn
@@ -12,13 +11,12 @@ from convrec.recommender.links import Postings
 from convrec.recommender.prior import ALREADY_HAD
 from convrec.recommender.questions import CERTAIN
 from convrec.recommender.roster import Roster
-from convrec.recommender.tensors import Batch
 from convrec.settings import Settings
 from convrec_policies.published.candidates import balance, candidates, with_companions
 from convrec_policies.published.embeddings import Embeddings
 
 
-class Method(ABC, Generic[Batch]):
+class Method[Batch](ABC):
     """A scorer ranks the items, and a network picks an action."""
 
     unit: str

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Generic
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from convrec.protocols import Observation
-from convrec.recommender.tensors import Batch, select
+from convrec.recommender.tensors import select
 from convrec.simulation.rewards import rewards
 from convrec.simulation.simulator import Round
 from convrec.simulation.users import Crowd
@@ -22,7 +22,7 @@ TARGET_STEP = 0.05
 
 
 @dataclass(frozen=True)
-class Transitions(Generic[Batch]):
+class Transitions[Batch]:
     before: Batch
     action: Tensor
     reward: Tensor
@@ -32,7 +32,7 @@ class Transitions(Generic[Batch]):
 
 
 @dataclass(frozen=True)
-class Episodes(Generic[Batch]):
+class Episodes[Batch]:
     """The turns of whole conversations."""
 
     scene: Batch
@@ -63,7 +63,7 @@ class QLearning:
     explore: Callable[[Observation, Tensor], Tensor]
     pace: Pace
 
-    def epoch(self, agent: Agent[Batch], rounds: Iterable[Round], progress: float) -> None:
+    def epoch[Batch](self, agent: Agent[Batch], rounds: Iterable[Round], progress: float) -> None:
         played = _joined([turn for batch in rounds for turn in self._transitions(agent, batch)])
         buffer, network = ReplayBuffer(played, len(played.action), played.action.device), agent.network
         updates, rate = math.ceil(self.pace.replays * len(played.action) / self.pace.batch), self.pace.rate_at(progress)
@@ -78,7 +78,7 @@ class QLearning:
             for slow, fast in zip(target.parameters(), network.parameters(), strict=True):
                 slow.lerp_(fast.detach(), TARGET_STEP)
 
-    def _transitions(self, agent: Agent[Batch], batch: Round) -> Iterator[Transitions[Batch]]:
+    def _transitions[Batch](self, agent: Agent[Batch], batch: Round) -> Iterator[Transitions[Batch]]:
         turns = list(roll_out(agent, batch, self.explore))
         for turn, following in zip(turns, [*turns[1:], None], strict=True):
             after = select(following.scene, _lines_after(turn)) if following else turn.scene
@@ -94,7 +94,7 @@ class OnPolicy:
     discount: float
     pace: Pace
 
-    def epoch(
+    def epoch[Batch](
         self,
         agent: Agent[Batch],
         rounds: Iterable[Round],
@@ -109,7 +109,7 @@ class OnPolicy:
                 for part in buffer.shuffled(self.pace.batch):
                     descend(optimiser, self.loss(agent.network(part.scene), part))
 
-    def _episodes(self, turns: list[Turn[Batch]]) -> Iterator[Episodes[Batch]]:
+    def _episodes[Batch](self, turns: list[Turn[Batch]]) -> Iterator[Episodes[Batch]]:
         returns = turns[-1].effort.new_zeros(1)
         for turn in reversed(turns):
             returns = rewards(turn.responses) + self.discount * ~turn.responses.done * returns[_lines_after(turn)]
@@ -126,10 +126,10 @@ def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     optimiser.step()
 
 
-def _joined(parts: list[Batch]) -> Batch:
+def _joined[Batch: Any](parts: list[Batch]) -> Batch:
     return each(lambda *tensors: torch.cat(tensors), *parts)
 
 
-def _lines_after(turn: Turn[Batch]) -> Tensor:
+def _lines_after[Batch](turn: Turn[Batch]) -> Tensor:
     """Each conversation's line in the next turn. One that has ended borrows a neighbour's, to be discounted to 0."""
     return ((~turn.responses.done).cumsum(0) - 1).clamp(min=0)

@@ -3,12 +3,10 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import fields, replace
-from typing import Any, Generic
+from typing import Any
 
 import torch
 from torch import Tensor
-
-from convrec.recommender.tensors import Batch
 
 ALPHA = 0.4
 """How strongly a transition's error raises its chance of being replayed."""
@@ -22,7 +20,7 @@ def each(function: Callable[..., Tensor], *batches: Any) -> Any:
     return replace(batches[0], **{name: each(function, *(getattr(b, name) for b in batches)) for name in names})
 
 
-class ReplayBuffer(Generic[Batch]):
+class ReplayBuffer[Batch: Any]:
     """Holds `count` lines, of equal priority until they have been replayed."""
 
     def __init__(self, lines: Batch, count: int, device: torch.device) -> None:

@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Generic, Protocol
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
 from convrec.protocols import Actions, Observation, Policy
-from convrec.recommender.tensors import Batch
 from convrec.simulation.simulator import Round, Simulator
 from convrec.simulation.users import Responses
 
 
-class Agent(Policy, Protocol[Batch]):
+class Agent[Batch](Policy, Protocol):
     """A policy whose network gives a value to each action in a scene, and -inf to those that aren't allowed."""
 
     @property
@@ -26,7 +25,7 @@ class Agent(Policy, Protocol[Batch]):
 
 
 @dataclass(frozen=True)
-class Turn(Generic[Batch]):
+class Turn[Batch]:
     """With a line for each conversation that was still going."""
 
     number: int
@@ -39,7 +38,7 @@ class Turn(Generic[Batch]):
 
 
 @torch.no_grad()
-def roll_out(
+def roll_out[Batch](
     agent: Agent[Batch], batch: Round, choose: Callable[[Observation, Tensor], Tensor]
 ) -> Iterator[Turn[Batch]]:
     """`choose` picks each action, given the network's values."""

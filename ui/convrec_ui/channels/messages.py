@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 from convrec.dialogue.phrasing import capitalised, shortened
 from convrec.dialogue.requests import parse_name
@@ -20,7 +20,6 @@ NOT_TEXT = "I can only read text. Tell me in words what you're after."
 FORGETTING = {"delete my data", "delete all my data", "erase my data", "forget me", "forget about me"}
 HOW_TO_FORGET = "Say “delete my data” to have all that is stored about you deleted."
 SAY, LONGEST_CODE = "say:", 64
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -162,7 +161,7 @@ def pieces(text: str, size: int) -> list[str]:
     return [piece.strip() for piece in re.findall(rf"(?s).{{1,{size}}}(?:(?=\s)|$)|.{{{size}}}", text) if piece.strip()]
 
 
-def groups(members: Iterable[T], sizes: Callable[[T], Sequence[int]], limits: Sequence[int]) -> list[list[T]]:
+def groups[T](members: Iterable[T], sizes: Callable[[T], Sequence[int]], limits: Sequence[int]) -> list[list[T]]:
     """In order, as many to a group as stay within each of the limits."""
     found: list[list[T]] = []
     totals = list(limits)

@@ -132,7 +132,7 @@ class Slack:
             is_signed = SignatureVerifier(self._given.slack_signing_secret or "").is_valid_request(
                 body, request.headers
             )
-        except (ValueError, TypeError, OverflowError):  # a timestamp that is no number, or bytes that are no text
+        except ValueError, TypeError, OverflowError:  # a timestamp that is no number, or bytes that are no text
             is_signed = False
         if not is_signed:
             raise BadRequest("this needs Slack's signature, made within five minutes", "unauthorized")
@@ -142,7 +142,7 @@ class Slack:
             response = await self._app.async_dispatch(
                 AsyncBoltRequest(body=body.decode(), headers=dict(request.headers))
             )
-        except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        except ValueError, TypeError, AttributeError, LookupError, RecursionError:
             response = None
         # The listeners raise nothing, so a 500 is Bolt's way of saying that it could not read the payload.
         if not response or response.status == 500:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import groupby
-from typing import Any, TypeVar
+from typing import Any
 
 from aiogram import Bot, exceptions, methods, types
 from aiogram.client.session.aiohttp import AiohttpSession
@@ -36,7 +36,6 @@ LONGEST_TEXT, LONGEST_LINK, MOST_CARDS, IN_A_ROW, ROW_WIDTH = 4096, 900, 10, 5, 
 """Text is counted in UTF-16 units. Ten cards stay within the limits on an album, on entities, and on their links."""
 ITEM_ROWS = {"accepted": "Take {}", "liked": "👍 {}", "disliked": "👎 {}"}
 POLL_SECONDS = 25
-T = TypeVar("T")
 
 
 class Telegram:
@@ -194,7 +193,7 @@ class Telegram:
                 )
         return None
 
-    async def _call(self, method: methods.TelegramMethod[T], seconds: int | None = None) -> T:
+    async def _call[T](self, method: methods.TelegramMethod[T], seconds: int | None = None) -> T:
         try:
             return await self._api(method, request_timeout=seconds)
         except exceptions.TelegramRetryAfter as error:

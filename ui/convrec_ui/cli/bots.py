@@ -115,7 +115,7 @@ def chat(
     (chat_as_json if json else chat_as_text)(_load(bot, overrides), user)
 
 
-def _load(path: Path | None, overrides: list[str] | None) -> "Bot":
+def _load(path: Path | None, overrides: list[str] | None) -> Bot:
     settings = settings_of(overrides)
     from convrec.bot import Bot
     from convrec_ui.reports import progress_bars

@@ -152,7 +152,7 @@ def purge(
     print(f"{done} of the bot {archive.bot!r} in {archive.database.shown}.")
 
 
-def _archive(bot: Path | None) -> "Archive":
+def _archive(bot: Path | None) -> Archive:
     from convrec.building.locate import name_of
     from convrec.store.archive import Archive
     from convrec.store.database import Database, default_url
@@ -181,7 +181,7 @@ def _moment(option: str, text: str | None, after_a_day: timedelta = timedelta())
     try:
         moment = datetime.fromisoformat(text) + after_a_day * (len(text) <= len("2027-01-31"))
         return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ConvrecError(
             f"{option} needs a date such as 2027-01-31, or 2027-01-31T09:30+01:00, not {text!r}"
         ) from None

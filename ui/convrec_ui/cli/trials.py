@@ -113,7 +113,7 @@ def train(
     print_training(outcome)
 
 
-def _testbed(path: Path | None, settings: dict[str, str], progress: Progress) -> "Testbed":
+def _testbed(path: Path | None, settings: dict[str, str], progress: Progress) -> Testbed:
     from convrec.evaluation.testbed import Testbed
     from convrec_ui.threads import choose_threads
 

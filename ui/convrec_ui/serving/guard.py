@@ -61,6 +61,6 @@ async def read_body(request: Request, limit: int = LARGEST_REQUEST) -> bytes:
             async for chunk in request.stream():
                 body += chunk
                 check_size(len(body), limit)
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise BadRequest(f"the request did not arrive whole within {UPLOAD_SECONDS} s", "too-slow") from None
     return bytes(body)

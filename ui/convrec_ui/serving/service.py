@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 from convrec.bot import Bot
@@ -27,7 +27,6 @@ WORKERS = 2
 PATIENCE, HEALTH_PATIENCE = 20, 3
 LOOK_EVERY, PURGE_EVERY = 1, 3600
 """Seconds, all four."""
-T = TypeVar("T")
 
 
 class Service:
@@ -65,7 +64,7 @@ class Service:
             self.metrics.count(channel, reply, time.perf_counter() - started)
         return reply
 
-    async def run(self, work: Callable[[], T], about: Hashable) -> T:
+    async def run[T](self, work: Callable[[], T], about: Hashable) -> T:
         """Does it on a worker thread, after all earlier work about the same thing, such as a conversation."""
         queued = time.perf_counter()
 
@@ -86,7 +85,7 @@ class Service:
     async def is_healthy(self) -> bool:
         try:
             await asyncio.wait_for(asyncio.wrap_future(self._checker.submit(self.database.check)), HEALTH_PATIENCE)
-        except (BadRequest, TimeoutError):
+        except BadRequest, TimeoutError:
             return False
         return True
 
