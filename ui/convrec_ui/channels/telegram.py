@@ -38,6 +38,13 @@ ITEM_ROWS = {"accepted": "Take {}", "liked": "👍 {}", "disliked": "👎 {}"}
 POLL_SECONDS = 25
 
 
+class GetMe(methods.TelegramMethod[types.User]):
+    """aiogram's own insists on every field of the newest API, which a self-hosted server may not send."""
+
+    __returning__ = types.User
+    __api_method__ = "getMe"
+
+
 class Telegram:
     def __init__(self, service: Service) -> None:
         given, token = service.deployment, service.deployment.telegram_token or ""
@@ -55,7 +62,7 @@ class Telegram:
     async def connect(self) -> str:
         commands = [types.BotCommand(command=name, description=text) for name, text in COMMANDS.items()]
         try:
-            self._name = (await self._call(methods.GetMe())).username
+            self._name = (await self._call(GetMe())).username
             if self._webhook:
                 await self._call(
                     methods.SetWebhook(url=self._webhook, secret_token=self._secret, allowed_updates=UPDATES)
