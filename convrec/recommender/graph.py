@@ -79,7 +79,7 @@ class Graph:
         self.namesake, self.lot = tensor(layout.namesake), tensor(layout.lot)
         # One more field stands last, for the padding -1 to land on: it is never asked, and every row knows it.
         self.attribute_field = tensor(np.append(layout.attribute_field, -1))
-        self.multiple, self.ease = tensor(np.append(layout.multiple, True)), tensor(np.append(layout.ease, 0)).float()
+        self.multiple, self.ease = tensor(np.append(layout.multiple, True)), tensor(np.pad(layout.ease, (0, 1)))
 
         holders, self._holders = layout.holders, Postings(layout.holders, device)
         self._edges = Postings(layout.edges, device)

@@ -22,7 +22,7 @@ class Postings:
     def __init__(self, matrix: Any, device: torch.device, weighted: bool = False) -> None:
         (csr := scipy.sparse.csr_array(matrix)).sum_duplicates()
         self._values = torch.as_tensor(csr.data, dtype=torch.float32, device=device) if weighted else None
-        parts = (csr.indptr, np.append(np.diff(csr.indptr), 0), csr.indices)
+        parts = (csr.indptr, np.pad(np.diff(csr.indptr), (0, 1)), csr.indices)
         self._starts, self.sizes, self._columns = (torch.as_tensor(p, dtype=torch.int32, device=device) for p in parts)
         self.cells, self._width = csr.nnz, max(1, csr.shape[1])
         self._stages = [(self._columns, self._starts, self._values)]

@@ -67,7 +67,7 @@ class Crowd:
         self._sayable, self._edges = np.flatnonzero(sayable), layout.edges[:, np.flatnonzero(sayable)].tocsr()
         self._norms = torch.tensor(self._edges.sum(1).clip(min=1) ** -0.5, device=device).float()
         obscurity = 1 - np.log(layout.item_edges.sum(0).clip(min=1)) / math.log(max(2, self._graph.items))
-        self._difficulty = torch.tensor(np.append(np.maximum(1 - ease, obscurity), 0), device=device).float()
+        self._difficulty = torch.tensor(np.pad(np.maximum(1 - ease, obscurity), (0, 1)), device=device).float()
         """(attributes + 1,): from 0 to 1, by the field's ease or by how few items have the value."""
 
     def seeking(self, items: Tensor, seeds: Tensor) -> Users:

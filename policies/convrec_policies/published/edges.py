@@ -16,7 +16,7 @@ class Edges:
         csr.eliminate_zeros()
         sizes, self.width, self.count = np.diff(csr.indptr), csr.shape[1], csr.nnz
         keys = np.repeat(np.arange(len(sizes)), sizes) * self.width + csr.indices
-        parts = (csr.indptr, np.append(sizes, 0), np.append(keys, np.iinfo(np.int64).max))
+        parts = (csr.indptr, np.pad(sizes, (0, 1)), np.append(keys, np.iinfo(np.int64).max))
         self._starts, self.sizes, self._keys = (torch.tensor(part, dtype=torch.long, device=device) for part in parts)
 
     def pairs(self, count: int) -> tuple[Tensor, Tensor]:
