@@ -1,6 +1,6 @@
 """A vector for each item, to be multiplied by a few queries."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from convrec.recommender.tensors import MANY, best, where
 
 CHUNK = {"cpu": 1024, "cuda": 1 << 18}
 """Items at a time, so that their copy stays in the cache."""
-ROUNDED_CHUNK = 16_384
+ROUNDED_CHUNK, FEW_QUERIES = 16_384, 16
 RERANKED = 64
 SAMPLED = 16_384
 
@@ -119,8 +119,6 @@ class Rounded(Vectors):
     def __init__(self, stored: Codes, device: torch.device) -> None:
         super().__init__(stored.codes, device)
         self._steps, self.mean, self.distances = (part.to(device) for part in stored[1:])
-        # Without these instructions, torch multiplies bytes more slowly than it turns them into floats.
-        self._in_bytes = device.type == "cpu" and torch.cpu._is_vnni_supported()
 
     def __getitem__(self, items: Tensor) -> Tensor:
         return super().__getitem__(items).float().mul_(self._steps[items, None]).add_(self.mean)
@@ -129,10 +127,21 @@ class Rounded(Vectors):
         codes, scales = _rounded(queries)
         steps = self._steps if items is None else self._steps.index_select(0, items)
         products, start = steps.new_empty(len(queries), len(steps)), 0
-        for part in self._parts(items, ROUNDED_CHUNK if self._in_bytes else self._chunk) if len(steps) else ():
-            whole = torch._int_mm(codes, part.T) if self._in_bytes else codes.float() @ part.float().T
-            products[:, start : (start := start + len(part))] = whole
+        multiply, size = self._multiplier(codes)
+        for part in self._parts(items, size) if len(steps) else ():
+            products[:, start : (start := start + len(part))] = multiply(part)
         return products.mul_(steps).mul_(scales[:, None]).add_((queries @ self.mean)[:, None])
+
+    def _multiplier(self, codes: Tensor) -> tuple[Callable[[Tensor], Tensor], int]:
+        """The quickest way that this hardware has to multiply some items' codes by these, and how many to take."""
+        if codes.is_cpu and torch.cpu._is_vnni_supported():
+            return lambda part: torch._int_mm(codes, part.T), ROUNDED_CHUNK
+        if codes.is_cpu and len(codes) <= FEW_QUERIES and codes.shape[1] % 16 == 0:
+            # Bytes are exact in bfloat16, and only the finished sums are rounded to it.
+            halves, ones = codes.bfloat16(), codes.new_ones(ROUNDED_CHUNK, dtype=torch.bfloat16)
+            return lambda part: torch._weight_int8pack_mm(halves, part, ones[: len(part)]), ROUNDED_CHUNK
+        floats = codes.float().T
+        return lambda part: (part.float() @ floats).T, self._chunk
 
 
 class Centred:

@@ -38,13 +38,16 @@ def test_a_search_finds_the_best_that_the_filter_allows(queries, kept):
     torch.testing.assert_close(found.products, exact if found.items is None else exact[:, allowed], atol=4e-3, rtol=0)
 
 
-def test_products_are_the_same_without_the_processors_instructions_for_bytes(monkeypatch):
-    stored, queries = noise(ITEMS, 24) * (torch.arange(ITEMS) > 0)[:, None], noise(3, 24)
-    usual = vectors_of(stored, CPU, centred=False)
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: False)
-    with torch.device("meta"):  # so that a tensor made on the default device fails
-        assert torch.equal(vectors_of(stored, CPU, centred=False).products(queries), usual.products(queries))
-    assert not usual[torch.tensor([0])].any()
+@pytest.mark.parametrize(("queries", "width"), [(3, 24), (3, 32), (40, 32)])
+def test_products_agree_with_and_without_the_processors_instructions_for_bytes(monkeypatch, queries, width):
+    stored, queries = noise(ITEMS, width) * (torch.arange(ITEMS) > 0)[:, None], noise(queries, width)
+    vectors, products = vectors_of(stored, CPU, centred=False), []
+    for has_them in (True, False):
+        monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda has_them=has_them: has_them)
+        with torch.device("meta"):  # so that a tensor made on the default device fails
+            products.append(vectors.products(queries))
+    torch.testing.assert_close(*products, atol=0, rtol=0.004)
+    assert not vectors[torch.tensor([0])].any()
 
 
 @pytest.mark.parametrize("items", [500, ITEMS])
