@@ -5,6 +5,9 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import pytest
 from serving import CONVREC, serving
@@ -55,13 +58,18 @@ def test_bad_input_gets_a_message_and_no_traceback(arguments, named):
 
 
 def test_without_the_encoder_it_says_how_to_point_at_a_folder(shop_file, tmp_path):
-    offline = {
-        "HF_HOME": str(tmp_path / "none"),
-        "HF_HUB_CACHE": str(tmp_path / "none"),
-        "HF_HUB_OFFLINE": "1",
-        "CONVREC_ENCODER": "",
-    }
-    code, _, error = run("build", shop_file, "--out", tmp_path / "bot", **offline)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as mirror:
+        Thread(target=mirror.serve_forever, daemon=True).start()
+        empty_mirror = {
+            "HF_HOME": str(tmp_path / "none"),
+            "HF_HUB_CACHE": str(tmp_path / "none"),
+            "HF_ENDPOINT": f"http://127.0.0.1:{mirror.server_port}",
+            "HF_HUB_ETAG_TIMEOUT": "2000000000",
+            "CONVREC_ENCODER": "",
+        }
+        code, _, error = run("build", shop_file, "--out", tmp_path / "bot", **empty_mirror)
+        mirror.shutdown()
+    assert "too large" not in error
     assert code == 1 and "could not be downloaded" in error and "CONVREC_ENCODER" in error and "Traceback" not in error
     assert not (tmp_path / "bot").exists()
 

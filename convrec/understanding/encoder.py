@@ -22,6 +22,7 @@ from convrec.understanding.bert import Bert
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 FILES = ("config.json", "model.safetensors", "tokenizer.json")
 MOST_TOKENS, MOST_IN_A_MESSAGE = 128, 512
+LONGEST_WAIT = 24 * 60 * 60
 NO_WORD, PADDING = -1, -2
 BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
 
@@ -112,8 +113,10 @@ def same_encoder(probe: Tensor, other: Tensor) -> bool:
 def _load(source: str, device: torch.device) -> Encoder:
     if source != MODEL and not Path(source).is_dir():
         raise ConvrecError(f"CONVREC_ENCODER is {source}, which is not a folder; point it at a copy of {MODEL}")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
 
+    # Behind a slow mirror, people set this to years, which overflows the client's wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
     # What is on disk comes first: it is quicker, and tells nobody that the bot has started.
     for local in (True, False) if source == MODEL else (True,):
         try:
