@@ -137,7 +137,8 @@ class Testbed:
 
     def _coming_for(self, likes: Any, count: int, seed: int) -> Demand:
         graph, pairs = self.recommender.graph, np.stack(likes.nonzero(), 1).astype(np.int64)
-        pairs = pairs[graph.any_row(graph.available[None])[0].cpu().numpy()[pairs[:, 1]]]
+        on_offer = graph.any_row(graph.available[None])[0].cpu().numpy()
+        pairs = pairs[on_offer.take(pairs[:, 1])]
         if 5 * len(pairs) < count:
             return self.regulars(count, seed)
         chosen = np.sort(np.resize(np.random.default_rng(seed).permutation(len(pairs)), count))

@@ -68,7 +68,8 @@ class WordIndex:
             return found
         rows, *others = sorted((self._rows[self._span(root)] for root in set(roots)), key=len)
         for other in others:
-            rows = rows[other[np.searchsorted(other, rows).clip(max=len(other) - 1)] == rows]
+            is_in_both = other.take(other.searchsorted(rows), mode="clip") == rows
+            rows = rows[is_in_both]
         found[self._in_a_row(rows, roots) if in_a_row and roots[1:] else rows] = True
         return found
 
