@@ -77,7 +77,7 @@ def print_published(sets: Mapping[str, Measured]) -> None:
     times: Rows = {
         "`build`": lambda measured: f"{measured['build']['seconds']:.0f} s",
         "`train`": lambda m: (
-            f"{m['train']['seconds']:.0f} s, {'better' if 'Stored' in m['train']['printed'] else 'no better'}"
+            f"{m['train']['seconds']:.0f} s{'' if 'Stored' in m['train']['printed'] else ', no better'}"
         ),
         "`evaluate`, turns per CPU second": lambda m: f"{turns(m['evaluate']) / m['evaluate']['cpu']:,.0f}",
     }
