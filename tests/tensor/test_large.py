@@ -38,15 +38,15 @@ def test_a_search_finds_the_best_that_the_filter_allows(queries, kept):
     torch.testing.assert_close(found.products, exact if found.items is None else exact[:, allowed], atol=4e-3, rtol=0)
 
 
-@pytest.mark.parametrize(("queries", "width"), [(3, 24), (3, 32), (40, 32)])
-def test_products_agree_with_and_without_the_processors_instructions_for_bytes(monkeypatch, queries, width):
+@pytest.mark.parametrize(("queries", "width", "rounding"), [(3, 24, 0), (3, 32, 0.004), (40, 32, 0)])
+def test_products_agree_with_and_without_the_processors_instructions_for_bytes(monkeypatch, queries, width, rounding):
     stored, queries = noise(ITEMS, width) * (torch.arange(ITEMS) > 0)[:, None], noise(queries, width)
     vectors, products = vectors_of(stored, CPU, centred=False), []
     for has_them in (True, False):
         monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda has_them=has_them: has_them)
         with torch.device("meta"):  # so that a tensor made on the default device fails
             products.append(vectors.products(queries))
-    torch.testing.assert_close(*products, atol=0, rtol=0.004)
+    torch.testing.assert_close(*products, atol=0, rtol=rounding)
     assert not vectors[torch.tensor([0])].any()
 
 
